@@ -1,0 +1,1 @@
+"""What everything plugs into: files, corpora, contracts, statistics, suites and the CLI."""

@@ -1,0 +1,73 @@
+"""Finding a model's folder: in the workspace, at a path, or on the Hugging Face hub."""
+
+import re
+from pathlib import Path
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError, first_line
+from witbench.harness.hashing import digest_files
+from witbench.harness.recipes import command_that_trains
+
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
+_WEIGHTS = [
+    ["model*.safetensors", "adapter_model.safetensors"],
+    ["pytorch_model*.bin", "adapter_model.bin"],
+]
+_TRAINER_FILES = {"trainer_state.json", "train_results.json", "all_results.json"}
+
+
+def model_folder(name: str, revision: str | None = None) -> Path:
+    for folder in (workspace.checkpoints() / name, workspace.user_path(name)):
+        if folder.is_dir():
+            return folder
+    if _HUB_ID.fullmatch(name) and not workspace.user_path(name).parent.is_dir():
+        return _download(name, revision)
+    trained = sorted(path.name for path in workspace.checkpoints().glob("[!.]*/"))
+    command = command_that_trains(name)
+    raise UserError(
+        f"There is no checkpoint {name!r}. In {workspace.checkpoints()}: "
+        f"{', '.join(trained) or 'none'}. "
+        + (f"Train it with `{command}`." if command else "Give one, a folder, or a hub id.")
+    )
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The weights that transformers would load: safetensors if there are any."""
+    return next((found for patterns in _WEIGHTS if (found := _matching(folder, patterns))), [])
+
+
+def folder_hash(folder: Path) -> str:
+    """Covers all that can change an output: weights, configuration, tokenizer and manifest."""
+    small = [path for path in _matching(folder, _SMALL_FILES) if path.name not in _TRAINER_FILES]
+    return digest_files([*weight_files(folder), *small])
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """Only one copy of the weights, and no code."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+    def snapshot(patterns: list[str]) -> Path:
+        return Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+            )
+        )
+
+    try:
+        with disable_progress_bars():
+            folder = snapshot(_SMALL_FILES)
+        for patterns in _WEIGHTS:
+            if weight_files(snapshot(patterns)):
+                break
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"{name!r} is not a checkpoint or folder here, and the hub did not supply it "
+            f"({first_line(error)}). Check the name and the network; gated models need HF_TOKEN."
+        ) from None
+    return folder

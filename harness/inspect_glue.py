@@ -1,0 +1,55 @@
+"""The few places where witbench reaches past Inspect's public interface."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from inspect_ai._util.error import PrerequisiteError
+from inspect_ai._util.registry import RegistryInfo, registry_add, registry_info, registry_lookup
+from inspect_ai.model import Model
+from inspect_ai.model._model import active_model as _active_model
+from inspect_ai.scorer import Scorer
+from inspect_ai.solver._task_state import sample_state
+
+from witbench.harness.errors import UserError
+
+__all__ = ["PrerequisiteError", "registry_lookup", "sample_state"]
+
+ScorerFactory = TypeVar("ScorerFactory", bound=Callable[..., Scorer])
+
+
+class FatalError(PrerequisiteError):
+    """A `UserError` in the form that Inspect prints without a traceback."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, markup=False)
+
+    def __repr__(self) -> str:
+        return str(self.message)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise FatalError(str(error)) from None
+
+
+def active_model() -> Model | None:
+    """The model under evaluation. Inspect sets it before it calls a task function."""
+    return _active_model()
+
+
+def rescorable(factory: ScorerFactory) -> ScorerFactory:
+    """Logs name a scorer without its package, and `inspect score` looks among the built-in ones.
+
+    A user's own scorer of the same name still comes first.
+    """
+    info = registry_info(factory)
+    alias = functools.partial(factory)
+    functools.update_wrapper(alias, factory)
+    name = f"inspect_ai/{info.name.rpartition('/')[2]}"
+    registry_add(alias, RegistryInfo(type="scorer", name=name, metadata=info.metadata))
+    return factory

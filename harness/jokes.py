@@ -1,0 +1,88 @@
+"""English jokes as a set-up and a punchline."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from witbench.harness.errors import UserError
+from witbench.harness.tables import Row, read_table
+from witbench.harness.text import one_line, words
+
+_CLOSERS = r"""["'”’)\]*]*"""
+_TITLE = r"(?<!\bmr)(?<!\bmrs)(?<!\bms)(?<!\bdr)(?<!\bst)(?<!\bvs)(?<!\b[a-z]\.[a-z])"
+_QUESTION_END = re.compile(rf"\?[?!.]*{_CLOSERS}(?:\s|(?<=\?)(?=\w))")
+_WEAKER_BREAKS = [
+    re.compile(rf"(?:[?!…]|{_TITLE}\.)[?!.]*{_CLOSERS}\s|\.\.+(?=\w)", re.IGNORECASE),
+    re.compile(r"[:;]\s|\s[-–—]+\s|—"),
+    re.compile(rf",{_CLOSERS}\s"),
+]
+MIN_SETUP_WORDS = 2
+
+
+@dataclass(frozen=True)
+class Joke:
+    id: str
+    setup: str
+    punchline: str
+    literal: str = ""
+    """A plain, unfunny answer to the set-up, where the data has one."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.setup} {self.punchline}"
+
+
+@dataclass(frozen=True)
+class JokeFile:
+    jokes: list[Joke]
+    skipped: list[str]
+    """Ids of the rows that lack one of the two parts."""
+
+
+def split_joke(text: str) -> tuple[str, str] | None:
+    """Split after a joke's only question, or else at its last sentence, colon or comma."""
+    text = one_line(text)
+    if len(questions := _splits(text, _QUESTION_END)) == 1:
+        return questions[0]
+    return next((found[-1] for mark in _WEAKER_BREAKS if (found := _splits(text, mark))), None)
+
+
+def _splits(text: str, mark: re.Pattern[str]) -> list[tuple[str, str]]:
+    halves = [(text[: end.end()].strip(), text[end.end() :].strip()) for end in mark.finditer(text)]
+    return [pair for pair in halves if len(words(pair[0])) >= MIN_SETUP_WORDS and words(pair[1])]
+
+
+def read_jokes(path: Path) -> JokeFile:
+    table = read_table(path, ("setup", "punchline"), ("text",))
+    return jokes_from_rows(table.rows, path, whole="text" in table.layout)
+
+
+def jokes_from_rows(rows: Sequence[Row], path: Path, *, whole: bool) -> JokeFile:
+    jokes, skipped = [], []
+    for joke_id, row in zip(row_ids(rows, path), rows, strict=True):
+        parts = split_joke(row["text"]) if whole else (row["setup"], row["punchline"])
+        if parts and all(parts):
+            jokes.append(Joke(joke_id, *map(one_line, (*parts, row.get("literal", "")))))
+        else:
+            skipped.append(joke_id)
+    if not jokes:
+        raise UserError(
+            f"No row of {path} has both a set-up and a punchline. Fill the columns `setup` and "
+            "`punchline`, or punctuate the jokes in `text` where they divide."
+        )
+    return JokeFile(jokes, skipped)
+
+
+def row_ids(rows: Sequence[Row], path: Path) -> list[str]:
+    """The `id` column, or without one the rows' numbers from 1."""
+    ids = [row.get("id", "") for row in rows]
+    if not any(ids):
+        return [str(number) for number in range(1, len(rows) + 1)]
+    if not all(ids):
+        raise UserError(f"{path}: data row {ids.index('') + 1} has no id. Give every row one.")
+    repeated, count = Counter(ids).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{path}: the id {repeated!r} is on {count} rows. Make the ids unique.")
+    return ids

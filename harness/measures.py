@@ -1,0 +1,54 @@
+"""Per-item statistics with an aggregator: what scorers give to Inspect and to the bootstrap."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+
+Facts = Mapping[str, Any]
+"""What a scorer stored about one output. It always has `epoch` and `position`; a failed item
+may have nothing else."""
+
+
+def percentage(sums: Array) -> Array:
+    """The first statistic as a percentage of the second."""
+    part, whole = sums[..., 0], sums[..., 1]
+    return 100 * np.divide(part, whole, out=np.full_like(part, np.nan), where=whole > 0)
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    statistics: Callable[[Sequence[Facts]], ArrayLike]
+    """From the outputs of one epoch, in the data's order, to a row of numbers for each."""
+    aggregate: Callable[[Array], Array] = percentage
+    """From sums of those rows, along the last axis, to the figure."""
+
+    def by_item(self, outputs: Iterable[Facts]) -> Array:
+        """One row an item, summed over epochs, so that resampling keeps an item's epochs together."""
+        epochs: dict[int, list[Facts]] = defaultdict(list)
+        for facts in sorted(outputs, key=lambda facts: facts["position"]):
+            epochs[facts["epoch"]].append(facts)
+        rows = np.concatenate([np.asarray(self.statistics(e), float) for e in epochs.values()])
+        positions = [facts["position"] for epoch in epochs.values() for facts in epoch]
+        items, item_of_row = np.unique(positions, return_inverse=True)
+        sums = np.zeros((len(items), rows.shape[1]))
+        np.add.at(sums, item_of_row, rows)
+        return sums
+
+    def value(self, outputs: Iterable[Facts]) -> float:
+        return float(self.aggregate(self.by_item(outputs).sum(axis=0)))
+
+
+def share(name: str) -> Measure:
+    """The share of all items whose fact `name` is true."""
+    return Measure(name, lambda outputs: [(facts.get(name, False), 1) for facts in outputs])
+
+
+MEASURES: dict[str, Sequence[Measure]] = {}
+"""By scorer name. Scorers add theirs on import, and boards look them up for a log."""

@@ -1,0 +1,34 @@
+"""Recipes are TOML files of settings, so they can be listed without loading a trainer."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    about: str
+    trainer: str
+    """The module in `witbench.finetune` that has its `Settings` and `train`."""
+    sizes: dict[str, dict[str, Any]]
+    """Whole settings by size, each with the `name` of the checkpoint that it makes."""
+
+
+def recipes() -> dict[str, Recipe]:
+    found = {}
+    for file in sorted((files("witbench.finetune") / "recipes").iterdir(), key=str):
+        name, content = file.name.removesuffix(".toml"), tomllib.loads(file.read_text("utf-8"))
+        paper = {"name": name, **content["paper"]}
+        sizes = {"paper": paper, "small": {**paper, **content["small"]}}
+        found[name] = Recipe(name, content["about"], content["trainer"], sizes)
+    return found
+
+
+def command_that_trains(checkpoint: str) -> str | None:
+    for recipe in recipes().values():
+        for size, settings in recipe.sizes.items():
+            if settings["name"] == checkpoint:
+                return f"witbench train {recipe.name}" + (" --size small" * (size == "small"))
+    return None

@@ -1,0 +1,201 @@
+"""The one reader for users' tables: CSV, TSV, JSON, JSONL and XLSX, as people save them."""
+
+import csv
+import io
+import json
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from witbench.harness.errors import UserError, first_line
+
+MAX_BYTES = 512 * 2**20
+MAX_TITLE_ROWS = 20
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+
+Row = dict[str, str]
+Layout = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows keyed by `column_key`. Every cell is text, so "NA" and "42" stay as they are."""
+
+    layout: Layout
+    rows: list[Row]
+
+
+def column_key(header: str) -> str:
+    """`Set-up`, `SETUP` and `set_up` name the same column."""
+    return re.sub(r"[\W_]+", "", header.casefold())
+
+
+def read_table(path: Path, *layouts: Layout) -> Table:
+    """Read a file that has all the columns of one of `layouts`; earlier layouts win."""
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm":
+            table = _read_workbook(path, layouts)
+        case ".json" | ".jsonl" | ".ndjson":
+            table = _read_json(path, layouts)
+        case ".xls" | ".ods" | ".numbers" | ".parquet":
+            raise UserError(f"{path}: this format is not read. Save it as CSV or XLSX.")
+        case _:
+            table = _read_delimited(path, layouts)
+    if not table.rows:
+        raise UserError(f"{path} has a header but no rows. Add the data below it.")
+    return table
+
+
+def read_text(path: Path) -> str:
+    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
+    if match is None:
+        raise UserError(f"{path} is not readable text. Save it as UTF-8.")
+    text = str(match)
+    if not text.strip():
+        raise UserError(f"{path} is empty. Add a header and rows.")
+    return text
+
+
+def _read_delimited(path: Path, layouts: Sequence[Layout]) -> Table:
+    text = read_text(path)
+    # The delimiter is the one under which the header has the most columns. A one-column file
+    # ties, and is then read with tabs, so that the commas in its jokes stay text.
+    headers = {
+        delimiter: header
+        for delimiter in "\t,;|"
+        if (header := _find_header(_lenient_rows(text, delimiter), layouts))
+    }
+    if not headers:
+        raise _missing_columns(path, layouts, text.strip().splitlines()[0])
+    delimiter = max(headers, key=lambda candidate: len(headers[candidate].keys))
+    grid: list[list[str]] = []
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    try:
+        grid.extend(reader)
+    except csv.Error as error:
+        if delimiter != "\t":
+            raise UserError(
+                f"{path}, row {len(grid) + 1}: {error}. Put the cell in double quotes and "
+                "double the quotes inside it."
+            ) from None
+        # Tab-separated files are commonly written with no quoting at all.
+        grid = [line.split("\t") for line in re.split(r"\r\n?|\n", text)]
+    return _table(path, grid, headers[delimiter])
+
+
+def _lenient_rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text[: csv.field_size_limit()], newline=""), delimiter=delimiter)
+
+
+def _read_workbook(path: Path, layouts: Sequence[Layout]) -> Table:
+    import openpyxl
+
+    try:
+        workbook = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise UserError(
+            f"{path} is not an XLSX workbook ({first_line(error)}). Save it again."
+        ) from None
+    grids = {}
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers declare too few rows.
+        grids[sheet.title] = [[_cell(value) for value in row] for row in sheet.values]
+    workbook.close()
+    headers = {
+        name: found for name, grid in grids.items() if (found := _find_header(grid, layouts))
+    }
+    if not headers:
+        filled = (row for grid in grids.values() for row in grid if any(row))
+        raise _missing_columns(path, layouts, ",".join(next(filled, [])))
+    if len(headers) > 1:
+        raise UserError(f"{path}: sheets {', '.join(headers)} all hold such data. Keep one.")
+    ((name, header),) = headers.items()
+    return _table(path, grids[name], header)
+
+
+def _read_json(path: Path, layouts: Sequence[Layout]) -> Table:
+    records = list(_json_records(path))
+    if not records:
+        raise UserError(f"{path} holds no records. Add the data.")
+    names = list(dict.fromkeys(name for record in records for name in record))
+    header = _find_header([names], layouts)
+    if header is None:
+        raise _missing_columns(path, layouts, ",".join(names))
+    for name in names:
+        nested = any(isinstance(record.get(name), list | dict) for record in records)
+        if nested and column_key(name) in header.layout:
+            raise UserError(f"{path}: `{name}` holds a list or object. Give one text a record.")
+    cells = [[_cell(record.get(name)) for name in names] for record in records]
+    return _table(path, [names, *cells], header)
+
+
+def _json_records(path: Path) -> Iterator[dict[str, object]]:
+    """The objects of a JSON list or of JSON Lines, whichever the file's ending says."""
+    text, position = read_text(path), 0
+    decoder, next_value = json.JSONDecoder(), re.compile(r"\S")
+    while start := next_value.search(text, position):
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path}, line {error.lineno}: {error.msg}. Mend the JSON.") from None
+        for record in value if isinstance(value, list) else [value]:
+            if not isinstance(record, dict):
+                raise UserError(f"{path} must hold a list of objects, or one object a line.")
+            yield record
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)
+
+
+@dataclass(frozen=True)
+class _Header:
+    row: int
+    keys: list[str]
+    layout: Layout
+
+
+def _find_header(grid: Iterable[Sequence[str]], layouts: Sequence[Layout]) -> _Header | None:
+    for number, row in enumerate(islice(grid, MAX_TITLE_ROWS + 1)):
+        keys = [column_key(cell) for cell in row]
+        for layout in layouts:
+            if set(layout) <= set(keys):
+                return _Header(number, keys, layout)
+    return None
+
+
+def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
+    for key in (*header.layout, "id"):
+        if header.keys.count(key) > 1:
+            raise UserError(f"{path} has two `{key}` columns. Rename or remove one.")
+    rows, width = [], len(header.keys)
+    for number, raw in enumerate(grid[header.row + 1 :], start=header.row + 2):
+        cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
+        if any(cells[width:]):
+            raise UserError(
+                f"{path}, row {number}: more cells than the header's {width}. Quote cells that "
+                "contain the separator, or name the extra column."
+            )
+        # Files that were joined end to end repeat their header.
+        if any(cells) and raw != grid[header.row]:
+            rows.append(dict(zip(header.keys, cells + [""] * width, strict=False)))
+    return Table(header.layout, rows)
+
+
+def _missing_columns(path: Path, layouts: Sequence[Layout], found: str) -> UserError:
+    wanted = ", or ".join(" and ".join(f"`{name}`" for name in layout) for layout in layouts)
+    return UserError(
+        f"{path} needs the columns {wanted}, but starts with {found[:80]!r}. Rename or add them."
+    )

@@ -1,0 +1,31 @@
+"""Comparing texts regardless of case, punctuation and spacing."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_APOSTROPHES = re.compile(r"['’`]")
+_WORD = re.compile(r"[^\W_]+")
+
+
+def words(text: str) -> list[str]:
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return _WORD.findall(_APOSTROPHES.sub("", folded))
+
+
+def normalise(text: str) -> str:
+    return " ".join(words(text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
+    return [tuple(tokens[start : start + n]) for start in range(len(tokens) - n + 1)]
+
+
+def first_half(text: str) -> str:
+    """The first half of the words, rounded down; of a single word, half its letters."""
+    parts = text.split()
+    return " ".join(parts[: len(parts) // 2]) if len(parts) > 1 else text[: len(text) // 2]

@@ -1,0 +1,1 @@
+"""Measures of an output, one file each."""

@@ -1,0 +1,1 @@
+"""The benchmark tasks and their starter sets."""
