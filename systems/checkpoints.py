@@ -1,0 +1,92 @@
+"""A checkpoint on disk, checked as far as is possible without loading it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from witbench.harness.errors import UserError, first_line
+from witbench.harness.hashing import digest
+from witbench.harness.hub import folder_hash, model_folder, weight_files
+from witbench.harness.manifest import Manifest, load_manifest
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    folder: Path
+    manifest: Manifest | None
+    base: "Checkpoint | None"
+    """Set for an adapter."""
+
+    @cached_property
+    def weights_hash(self) -> str:
+        return digest(folder_hash(self.folder), self.base and self.base.weights_hash)
+
+    @property
+    def root(self) -> "Checkpoint":
+        """The full model under any adapters."""
+        return self.base.root if self.base else self
+
+    @property
+    def tokenizer_folder(self) -> Path:
+        has_own = any(self.folder.glob("tokenizer*"))
+        return self.base.tokenizer_folder if self.base and not has_own else self.folder
+
+
+def find_checkpoint(name: str, base: str | None = None, revision: str | None = None) -> Checkpoint:
+    """`base` stands in for the one that an adapter names."""
+    folder = model_folder(name, revision)
+    is_adapter = (folder / "adapter_config.json").exists()
+    config = _read_config(folder / ("adapter_config.json" if is_adapter else "config.json"))
+    _check_weights(folder)
+    manifest = load_manifest(folder)
+    if not is_adapter:
+        if base:
+            raise UserError(f"{name} is a full model, not an adapter. Leave out `base`.")
+        return Checkpoint(name, folder, manifest, None)
+    found = _find_base(name, config, base)
+    if manifest and not base and manifest.base_weights not in (None, found.weights_hash):
+        raise UserError(
+            f"{found.name} has changed since {name} was trained on it. Restore it, or accept "
+            f"the change with `-M base={found.name}`."
+        )
+    return Checkpoint(name, folder, manifest, found)
+
+
+def _find_base(adapter: str, config: dict[str, Any], base: str | None) -> Checkpoint:
+    name = base or config.get("base_model_name_or_path")
+    remedy = "If the base is elsewhere, name it with `-M base=NAME_OR_PATH`."
+    if not name or name == adapter:
+        raise UserError(f"The adapter {adapter} does not name its base model. {remedy}")
+    try:
+        return find_checkpoint(name, revision=None if base else config.get("revision"))
+    except UserError as error:
+        raise UserError(f"The base of the adapter {adapter} is missing. {error} {remedy}") from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise UserError(
+            f"{path.parent} has no config.json or adapter_config.json. Give the folder that "
+            "`save_pretrained` wrote."
+        ) from None
+    except ValueError as error:
+        raise UserError(f"{path} is broken ({first_line(error)}). Copy it again.") from None
+
+
+def _check_weights(folder: Path) -> None:
+    weights = weight_files(folder)
+    if not weights:
+        raise UserError(f"{folder} has no weights. Copy its .safetensors files there.")
+    for path in weights:
+        try:
+            if path.suffix == ".safetensors":
+                safe_open(path, "numpy")
+        except SafetensorError as error:
+            raise UserError(f"{path} is broken ({first_line(error)}). Copy it again.") from None

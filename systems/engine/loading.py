@@ -1,0 +1,90 @@
+"""Loading a checkpoint whole: a weight that is missing or left over is an error."""
+
+import pickle
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerBase
+
+from witbench.harness.errors import UserError, first_line
+from witbench.systems.checkpoints import Checkpoint
+
+
+def load_tokenizer(checkpoint: Checkpoint) -> PreTrainedTokenizerBase:
+    with _loading(f"the tokenizer of {checkpoint.name}"):
+        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(
+            checkpoint.tokenizer_folder, trust_remote_code=False
+        )
+    # Without its files, transformers builds a tokenizer that knows only the special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise UserError(f"{checkpoint.folder} has no tokenizer. Save the tokenizer there too.")
+    return tokenizer
+
+
+def load_model(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Any:
+    if checkpoint.base:
+        return _attach(checkpoint, load_model(checkpoint.base, device, dtype))
+    with _loading(checkpoint.name):
+        model, report = AutoModelForCausalLM.from_pretrained(
+            checkpoint.folder,
+            dtype=dtype,
+            device_map=device,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    if missing := sorted(report["missing_keys"]):
+        raise UserError(
+            f"{checkpoint.name} lacks {len(missing)} weights of a causal language model, such as "
+            f"{missing[0]}. Save the whole model again."
+        )
+    return model
+
+
+def _attach(adapter: Checkpoint, base: Any) -> Any:
+    from peft import PeftConfig, get_peft_model, load_peft_weights, set_peft_model_state_dict
+
+    with _loading(f"the adapter {adapter.name} onto {adapter.root.name}"):
+        config = PeftConfig.from_pretrained(str(adapter.folder))
+        if config.is_prompt_learning:
+            raise UserError(f"{adapter.name} is prompt tuning, which `local/` does not run.")
+        weights = load_peft_weights(str(adapter.folder), device="cpu")
+        _fit_vocabulary(base, weights)
+        model = get_peft_model(base, config).eval()
+        trainable = {name for name, _ in model.named_parameters() if ".default" in name}
+        report = set_peft_model_state_dict(model, weights)
+    # PEFT only warns about these, and the model then scores as its base.
+    if strays := sorted([*report.unexpected_keys, *trainable.intersection(report.missing_keys)]):
+        raise UserError(
+            f"The adapter {adapter.name} does not fit {adapter.root.name}: {len(strays)} weights "
+            f"have no match, such as {strays[0]}. Check its base and its target modules."
+        )
+    # In 16 bits, merging would round away much of a small update.
+    return model.merge_and_unload(safe_merge=True) if base.dtype == torch.float32 else base
+
+
+def _fit_vocabulary(base: Any, weights: dict[str, torch.Tensor]) -> None:
+    """An adapter that added tokens carries an embedding table larger than its base's."""
+    table = base.get_input_embeddings()
+    name = next(name for name, module in base.named_modules() if module is table)
+    for key, weight in weights.items():
+        if key.endswith((f"{name}.weight", f"{name}.base_layer.weight")):
+            base.resize_token_embeddings(len(weight), mean_resizing=False)
+
+
+@contextmanager
+def _loading(what: str) -> Iterator[None]:
+    transformers.logging.disable_progress_bar()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, pickle.PickleError) as error:
+        detail = str(error).partition("size mismatch")[2]
+        cause = f"size mismatch{detail}".splitlines()[0] if detail else first_line(error)
+        raise UserError(
+            f"Cannot load {what}: {cause.rstrip('.')}. Check that the files are whole and belong "
+            "together."
+        ) from None

@@ -1,0 +1,74 @@
+"""The outputs of a batch as they grow, and the rules that end them."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
+
+from witbench.systems.engine.sampling import choose, penalise_repeats
+from witbench.systems.engine.settings import Completion, Decoding, Ending, Request
+
+_FIRST_LINE = re.compile(r"\S(?=[^\S\n]*\n)")
+
+
+@dataclass
+class Row:
+    request: Request
+    stream: np.random.Generator
+    tokens: list[int] = field(default_factory=list)
+    completion: Completion | None = None
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Extends rows by one token at a time, whichever loop supplies the logits."""
+
+    tokenizer: PreTrainedTokenizerBase
+    end_tokens: tuple[int, ...]
+    context_length: int
+    decoding: Decoding
+
+    def extend(self, rows: Sequence[Row], logits: Tensor) -> None:
+        """Add a token to each row, all equally far along, and complete the rows that end."""
+        logits = logits.float()
+        penalise_repeats(logits, [(*r.request.prompt, *r.tokens) for r in rows], self.decoding)
+        if len(rows[0].tokens) < self.decoding.min_new_tokens:
+            logits[:, list(self.end_tokens)] = -math.inf
+        chosen = choose(logits, self.decoding, [row.stream for row in rows])
+        for row, token in zip(rows, chosen.tolist(), strict=True):
+            row.tokens.append(token)
+            row.completion = self._completion(row)
+
+    def _completion(self, row: Row) -> Completion | None:
+        ending = self._ending(row)
+        if not (ending or self.decoding.stop or self.decoding.single_line):
+            return None
+        text = self._text(row.tokens[:-1] if ending == "stop" else row.tokens)
+        if (cut := self._stop_position(text, row)) is not None:
+            text, ending = text[:cut], "stop"
+        return Completion(text, tuple(row.tokens), ending) if ending else None
+
+    def _ending(self, row: Row) -> Ending | None:
+        if row.tokens[-1] in self.end_tokens:
+            return "stop"
+        if len(row.tokens) >= self.decoding.max_new_tokens:
+            return "max_tokens"
+        if len(row.request.prompt) + len(row.tokens) >= self.context_length:
+            return "model_length"
+        return None
+
+    def _stop_position(self, text: str, row: Row) -> int | None:
+        """Where the text first meets a stop, not counting stops within the minimum length."""
+        minimum = self.decoding.min_new_tokens
+        start = len(self._text(row.tokens[:minimum])) if minimum else 0
+        found = [at for stop in self.decoding.stop if (at := text.find(stop, start)) >= 0]
+        if self.decoding.single_line and (end := _FIRST_LINE.search(text, max(start - 1, 0))):
+            found.append(end.end())
+        return min(found, default=None)
+
+    def _text(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))

@@ -1,0 +1,145 @@
+"""Tiny random models, made-up jokes and a scratch workspace for every test."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+ROOT = Path(__file__).parent.parent
+STARTER = ROOT / "tasks" / "starter" / "punchline.csv"
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The real corpora, for the few tests that need them. All other tests get an empty folder.
+REAL_DATA = os.environ.get("WITBENCH_DATA") and Path(os.environ["WITBENCH_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("WITBENCH_HOME", str(tmp_path))
+    monkeypatch.setenv("WITBENCH_DATA", str(tmp_path / "corpora"))
+    monkeypatch.setenv("INSPECT_LOG_DIR", str(tmp_path / "logs"))
+    monkeypatch.setenv("INSPECT_DISPLAY", "none")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "inspect-data"))
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "inspect-cache"))
+    return tmp_path
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if not REAL_DATA:
+        pytest.skip("set WITBENCH_DATA to a folder with the corpora")
+    monkeypatch.setenv("WITBENCH_DATA", str(REAL_DATA))
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def starter_rows():
+    with STARTER.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def write_csv(tmp_path):
+    def write(rows, name="jokes.csv"):
+        with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+        return str(tmp_path / name)
+
+    return write
+
+
+@pytest.fixture
+def few_jokes(write_csv, starter_rows):
+    return write_csv(starter_rows[:8])
+
+
+@pytest.fixture(scope="session")
+def tokenizer(starter_rows):
+    core = Tokenizer(models.BPE())
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    core.train_from_iterator(
+        [f"{row['setup']} {row['punchline']}" for row in starter_rows],
+        trainers.BpeTrainer(
+            vocab_size=400,
+            special_tokens=["<pad>", "<s>", "</s>"],
+            initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+            show_progress=False,
+        ),
+    )
+    core.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
+    return PreTrainedTokenizerFast(
+        tokenizer_object=core, pad_token="<pad>", bos_token="<s>", eos_token="</s>"
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tokenizer):
+    def build(architecture="mistral", seed=0, **changes):
+        sizes = {
+            "vocab_size": len(tokenizer),
+            "hidden_size": 32,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 4,
+            "max_position_embeddings": 256,
+            # Large weights make every position matter, so a wrong mask changes the output.
+            "initializer_range": 0.3,
+            "pad_token_id": 0,
+            "bos_token_id": 1,
+            "eos_token_id": 2,
+        }
+        if architecture not in ("gpt2", "bloom", "gpt_neox"):
+            sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
+        torch.manual_seed(seed)
+        config = AutoConfig.for_model(architecture, **(sizes | changes))
+        return AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
+
+    return build
+
+
+@pytest.fixture
+def save_model(home, tiny_model, tokenizer):
+    def save(name="tiny", **arguments):
+        folder = home / "checkpoints" / name
+        tiny_model(**arguments).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return folder
+
+    return save
+
+
+@pytest.fixture
+def save_adapter(home):
+    from peft import LoraConfig, get_peft_model
+
+    def save(name, base):
+        torch.manual_seed(1)
+        config = LoraConfig(r=2, target_modules="all-linear", init_lora_weights=False)
+        model = get_peft_model(AutoModelForCausalLM.from_pretrained(base), config)
+        model.save_pretrained(home / "checkpoints" / name)
+        return home / "checkpoints" / name
+
+    return save
+
+
+@pytest.fixture
+def command():
+    """Runs an installed program as a user would, by default in the checkout."""
+
+    def run(program, *arguments, cwd=ROOT, wait=True):
+        line = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return (subprocess.run if wait else subprocess.Popen)(line, cwd=cwd, **streams)
+
+    return run
