@@ -1,8 +1,11 @@
 """Jokes by corpus name or path, and their splits."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
+from typing import get_args
 
 from witbench.harness import workspace
 from witbench.harness.catalogue import CORPORA, Corpus, fetch
@@ -13,11 +16,47 @@ from witbench.harness.tables import read_table
 from witbench.harness.text import normalise
 
 
+STARTER = "starter"
+
+
+@dataclass(frozen=True)
+class Selection:
+    jokes: list[Joke]
+    skipped: list[str]
+    label: str
+    source: str
+    """The name, or the path in full."""
+    corpus: str | None
+    """The source again, if it has a training split that these jokes are not part of."""
+
+
+def select_jokes(data: str, split: str | None) -> Selection:
+    """What `-T data=` and `-T split=` mean."""
+    if split not in (None, *get_args(Split)):
+        raise UserError(f"There is no split {split!r}. Choose from: {', '.join(get_args(Split))}.")
+    found, is_named = load_jokes(data), data in (STARTER, *CORPORA)
+    source = data if is_named else str(data_file(data))
+    label = "starter (model-written)" if data == STARTER else Path(source).name
+    if split is None and (not is_named or _all_test(data)):
+        return Selection(found.jokes, found.skipped, label, source, None)
+    split = split or "test"
+    if not (jokes := in_split(found.jokes, split, data)):
+        raise UserError(f"{label} has no jokes in its {split} split. Leave out `split`.")
+    corpus = None if split == "train" or _all_test(data) else source
+    return Selection(jokes, [] if is_named else found.skipped, f"{label} {split}", source, corpus)
+
+
 def load_jokes(data: str) -> JokeFile:
-    """Every joke of a named corpus or of a user's file."""
+    """Every joke of the starter set, a named corpus or a user's file."""
+    if data == STARTER:
+        return read_jokes(starter_file("punchline.csv"))
     if data in CORPORA:
         return _corpus_jokes(CORPORA[data], fetch(CORPORA[data]))
     return read_jokes(data_file(data))
+
+
+def starter_file(name: str) -> Path:
+    return Path(str(files("witbench.tasks") / STARTER / name))
 
 
 def data_file(data: str) -> Path:
@@ -45,8 +84,12 @@ def _corpus_jokes(corpus: Corpus, path: Path) -> JokeFile:
     return JokeFile(list(distinct.values()), found.skipped)
 
 
-def in_split(jokes: Sequence[Joke], split: Split, data: str) -> list[Joke]:
-    if data in CORPORA and CORPORA[data].all_test:
+def _all_test(data: str) -> bool:
+    return data == STARTER or (data in CORPORA and CORPORA[data].all_test)
+
+
+def in_split(jokes: Sequence[Joke], split: str, data: str) -> list[Joke]:
+    if _all_test(data):
         return list(jokes) if split == "test" else []
     return [joke for joke in jokes if split_of(joke.setup) == split]
 

@@ -44,7 +44,7 @@ def folder_hash(folder: Path) -> str:
 
 
 def _matching(folder: Path, patterns: list[str]) -> list[Path]:
-    return sorted(path for pattern in patterns for path in folder.glob(pattern))
+    return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
 
 
 def _download(name: str, revision: str | None) -> Path:

@@ -1,6 +1,7 @@
 """The few places where witbench reaches past Inspect's public interface."""
 
 import functools
+import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -35,6 +36,11 @@ def plain_errors() -> Iterator[None]:
         yield
     except UserError as error:
         raise FatalError(str(error)) from None
+
+
+def load_plugins() -> None:
+    """Register witbench's tasks, systems and scorers, as Inspect does when it first needs one."""
+    importlib.import_module("witbench.harness.plugins")
 
 
 def active_model() -> Model | None:

@@ -36,3 +36,12 @@ def near_any(texts: Sequence[str], held_out: Sequence[str]) -> list[bool]:
         for start in range(0, len(texts), step)
     ]
     return [bool(cosine >= NEAR_COSINE) for cosine in np.concatenate(best)]
+
+
+def shuffled(answers: Sequence[str], seed: int = 0) -> list[str]:
+    """For each answer, that of another item, different in its words. Blank if there is none."""
+    keys = [normalise(answer) for answer in answers]
+    distinct = dict(zip(keys, answers, strict=True))
+    ring = sorted(distinct, key=lambda key: digest_number(seed, key))
+    following = dict(zip(ring, ring[1:] + ring[:1], strict=True))
+    return [distinct[following[key]] if len(ring) > 1 else "" for key in keys]

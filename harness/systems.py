@@ -1,6 +1,7 @@
 """How systems are named and told apart."""
 
 import re
+from dataclasses import dataclass
 
 TRANSPORT_SETTINGS = frozenset(
     {
@@ -17,6 +18,29 @@ TRANSPORT_SETTINGS = frozenset(
 """The fields of Inspect's `GenerateConfig` that cannot change an output."""
 
 CONTROLS = ("reference", "shuffled", "echo", "truncated", "constant", "literal")
+
+
+@dataclass(frozen=True)
+class System:
+    """A model, its solvers and its decoding settings."""
+
+    model: str
+    server: str | None
+    base: str | None
+    solvers: list[str]
+    settings: str
+    fingerprint: str
+
+    @property
+    def is_control(self) -> bool:
+        return provider_of(self.model) == "control"
+
+    @property
+    def name(self) -> str:
+        """Says what the model's own name may hide: an adapter's base, or a stand-in server."""
+        details = [self.server and f"at {self.server}", self.base and f"on {self.base}"]
+        listed = ", ".join(filter(None, [*details, self.settings]))
+        return " + ".join([self.model, *self.solvers]) + (f" ({listed})" if listed else "")
 
 
 def split_fingerprint(model: str) -> tuple[str, str | None]:

@@ -29,3 +29,8 @@ def first_half(text: str) -> str:
     """The first half of the words, rounded down; of a single word, half its letters."""
     parts = text.split()
     return " ".join(parts[: len(parts) // 2]) if len(parts) > 1 else text[: len(text) // 2]
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

@@ -1,1 +1,5 @@
-"""Measures of an output, one file each."""
+"""Measures: plain functions, each with a thin Inspect wrapper."""
+
+from witbench.scorers.preferences import rankgen_scores
+
+__all__ = ["rankgen_scores"]

@@ -49,4 +49,4 @@ class Control(Provider):
                 f"Item {cue.item.id} has no answer for control/{self.name}. Use data that has "
                 "one, such as the starter set."
             )
-        return ModelOutput.from_content(self.model_name, text)
+        return self.verbatim(text)

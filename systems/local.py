@@ -17,6 +17,7 @@ from inspect_ai.model import (
 )
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from witbench.harness.answers import VERBATIM
 from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hashing import digest, digest_number
@@ -25,7 +26,7 @@ from witbench.harness.items import Item, find_cue
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.settings import ENGINE_VERSION, MAX_ROWS, Completion, Decoding, Request
 from witbench.systems.prompts import CHAT, PLAIN, Prompter, Turn
-from witbench.systems.provider import Provider
+from witbench.systems.provider import DECODING, Provider
 
 if TYPE_CHECKING:
     from witbench.systems.engine.engine import Engine
@@ -58,10 +59,7 @@ class Call:
 
 @modelapi("local")
 class Local(Provider):
-    honoured = (
-        *("system_message", "max_tokens", "stop_seqs", "num_choices"),
-        *("temperature", "top_k", "top_p", "seed"),
-    )
+    honoured = (*DECODING, "system_message", "stop_seqs", "num_choices")
 
     def __init__(
         self,
@@ -181,6 +179,7 @@ class Local(Provider):
             ),
             error=None if generated else "the prompt is longer than the model's context",
             metadata={
+                VERBATIM: self._prompter.form != CHAT,
                 "base": self.checkpoint.root.name if self.checkpoint.base else None,
                 "training_data": manifest.training_data if manifest else None,
                 "prompt_form": self._prompter.form,

@@ -7,9 +7,14 @@ from typing import Any, ClassVar
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from witbench.harness.answers import VERBATIM
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.systems import TRANSPORT_SETTINGS, split_fingerprint
+
+
+DECODING = ("temperature", "top_k", "top_p", "seed", "max_tokens")
+"""These steer a model's choice of tokens, so stored text is the same under all of them."""
 
 
 class Provider(ModelAPI):
@@ -20,7 +25,7 @@ class Provider(ModelAPI):
     it too but never generates, so the check waits for the first call.
     """
 
-    honoured: ClassVar[Collection[str]] = ()
+    honoured: ClassVar[Collection[str]] = DECODING
     """The fields of `GenerateConfig` that it obeys. Others are refused."""
 
     def __init__(self, model_name: str, base_url: str | None, config: GenerateConfig) -> None:
@@ -39,6 +44,11 @@ class Provider(ModelAPI):
 
     @abstractmethod
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput: ...
+
+    def verbatim(self, text: str, error: str | None = None) -> ModelOutput:
+        output = ModelOutput.from_content(self.model_name, text, error=error)
+        output.metadata = {VERBATIM: True}
+        return output
 
     def check_settings(self, config: GenerateConfig) -> None:
         asked = config.model_dump(exclude_none=True).keys()

@@ -45,5 +45,5 @@ class Replay(Provider):
         if cue is None:
             raise UserError("replay/ answers only the items of a witbench task. Run one.")
         if cue.item.id not in self.outputs:
-            return ModelOutput.from_content(self.model_name, "", error="id not in the replay file")
-        return ModelOutput.from_content(self.model_name, self.outputs[cue.item.id])
+            return self.verbatim("", error="id not in the replay file")
+        return self.verbatim(self.outputs[cue.item.id])

@@ -25,9 +25,15 @@ def load_tokenizer(checkpoint: Checkpoint) -> PreTrainedTokenizerBase:
     return tokenizer
 
 
-def load_model(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Any:
+def load_model(
+    checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, *, as_base: bool = False
+) -> Any:
+    """`as_base` gives a plain model, ready to take a further adapter."""
     if checkpoint.base:
-        return _attach(checkpoint, load_model(checkpoint.base, device, dtype))
+        adapted = _attach(checkpoint, load_model(checkpoint.base, device, dtype, as_base=True))
+        # In 16 bits, merging rounds away much of a small update.
+        merge = as_base or dtype == torch.float32
+        return adapted.merge_and_unload(safe_merge=True) if merge else adapted.get_base_model()
     with _loading(checkpoint.name):
         model, report = AutoModelForCausalLM.from_pretrained(
             checkpoint.folder,
@@ -62,8 +68,7 @@ def _attach(adapter: Checkpoint, base: Any) -> Any:
             f"The adapter {adapter.name} does not fit {adapter.root.name}: {len(strays)} weights "
             f"have no match, such as {strays[0]}. Check its base and its target modules."
         )
-    # In 16 bits, merging would round away much of a small update.
-    return model.merge_and_unload(safe_merge=True) if base.dtype == torch.float32 else base
+    return model
 
 
 def _fit_vocabulary(base: Any, weights: dict[str, torch.Tensor]) -> None:

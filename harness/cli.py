@@ -1,0 +1,43 @@
+"""The `witbench` command."""
+
+import sys
+
+from cyclopts import App, CycloptsError
+
+from witbench.harness.commands import tell
+from witbench.harness.errors import UserError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+# By name, so that `--help` and the quick commands import neither Inspect nor torch.
+_COMMANDS = {
+    "run": ("harness.commands.boards:run", "Run what is missing of a suite; write its board."),
+    "leaderboard": ("harness.commands.boards:leaderboard", "Write boards from Inspect logs."),
+    "train": ("finetune.command:train", "Train a checkpoint from a recipe."),
+    "generate": ("harness.commands.generate:generate", "Try a system by hand."),
+    "data": ("harness.commands.data:app", "List and fetch corpora."),
+}
+
+app = App(name="witbench", help="Compare humour-generation systems.")
+for _name, (_target, _help) in _COMMANDS.items():
+    app.command(f"witbench.{_target}", name=_name, help=_help)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False)
+        return int(command(*bound.args, **bound.kwargs) or 0)
+    except CycloptsError:
+        return BAD_INPUT
+    except UserError as error:
+        tell(f"Error: {error}")
+        return BAD_INPUT
+    except BrokenPipeError:
+        sys.stdout = None
+        return 0
+    except OSError as error:
+        tell(f"Error: {error}. Check the path, its permissions and the free space.")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        tell("Interrupted. The same command takes up where this one stopped.")
+        return INTERRUPTED

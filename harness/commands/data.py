@@ -1,0 +1,45 @@
+"""`witbench data`."""
+
+import json
+
+from cyclopts import App
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from witbench.harness import catalogue, workspace
+from witbench.harness.commands import JsonFlag, tell
+
+app = App(name="data")
+
+
+@app.command(name="list")
+def list_corpora(*, as_json: JsonFlag = False) -> None:
+    """List the corpora, and say which are on this machine."""
+    corpora = [
+        {"name": c.name, "present": c.path.exists(), "about": c.about, "credit": c.credit}
+        | {"path": str(c.path), "url": c.url}
+        for c in catalogue.CORPORA.values()
+    ]
+    if as_json:
+        print(json.dumps({"corpora": corpora}, indent=1))
+        return
+    table = Table("name", "here", "about", "credit", box=box.SIMPLE_HEAD)
+    table.columns[0].no_wrap = True
+    for corpus in catalogue.CORPORA.values():
+        table.add_row(
+            corpus.name, "yes" if corpus.path.exists() else "no", corpus.about, corpus.credit
+        )
+    Console().print(table)
+    tell(f"Corpora are kept in {workspace.corpora()}. Set WITBENCH_DATA to move them.")
+
+
+@app.command
+def fetch(*names: str) -> None:
+    """Download corpora from their pinned addresses, and check them.
+
+    Args:
+        names: The default is all of them.
+    """
+    for corpus in [catalogue.find_corpus(name) for name in names or catalogue.CORPORA]:
+        print(f"{corpus.name}: {catalogue.fetch(corpus)}")

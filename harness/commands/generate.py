@@ -1,0 +1,91 @@
+"""`witbench generate`."""
+
+import importlib
+import json
+import tempfile
+from typing import Annotated, Any
+
+import inspect_ai
+from cyclopts import Parameter, validators
+
+from witbench.harness.answers import read_answer
+from witbench.harness.commands import JsonFlag
+from witbench.harness.errors import UserError
+from witbench.harness.evaluating import as_user_error, opened, raise_if_failed, solver_of
+from witbench.harness.inspect_glue import load_plugins, registry_lookup
+from witbench.harness.items import KEY, Item
+from witbench.harness.settings import parse_settings
+from witbench.harness.suites import SystemSpec
+from witbench.harness.text import one_line, printable
+
+Pairs = list[str] | None
+
+
+def generate(
+    model: str,
+    text: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    *,
+    n: Annotated[
+        int, Parameter(name=["-n", "--count"], validator=validators.Number(gte=1, lte=1000))
+    ] = 1,
+    task: str = "punchline",
+    temperature: float | None = None,
+    top_k: int | None = None,
+    top_p: float | None = None,
+    max_tokens: int | None = None,
+    seed: int | None = None,
+    solver: str | None = None,
+    model_args: Annotated[Pairs, Parameter(name="-M", negative="")] = None,
+    solver_args: Annotated[Pairs, Parameter(name="-S", negative="")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Try a system by hand, prompted as the task prompts it.
+
+    Args:
+        model: As for `inspect eval --model`, such as local/smollm-lora.
+        text: The task's input, such as a set-up.
+        n: How many answers.
+        model_args: A model argument, as key=value.
+        solver_args: A solver argument, as key=value.
+    """
+    load_plugins()
+    if registry_lookup("task", f"witbench/{task}") is None:
+        raise UserError(f"There is no task {task!r}. Use a witbench task, such as punchline.")
+    if not text.strip():
+        raise UserError("The text is empty. Give the task's input, such as a set-up.")
+    asked = {
+        "temperature": temperature,
+        "top_k": top_k,
+        "top_p": top_p,
+        "max_tokens": max_tokens,
+        "seed": seed,
+    }
+    settings: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
+    system = SystemSpec(
+        model=model,
+        model_args=parse_settings(model_args),
+        solver=solver,
+        solver_args=parse_settings(solver_args),
+        **settings,
+    )
+    with opened(system) as loaded, tempfile.TemporaryDirectory() as folder, as_user_error():
+        (log,) = inspect_ai.eval(
+            importlib.import_module(f"witbench.tasks.{task}").try_out(one_line(text), loaded),
+            model=loaded,
+            solver=solver_of(system),
+            epochs=n,
+            log_dir=folder,
+            log_realtime=False,
+            display="none",
+            **settings,
+        )
+        raise_if_failed(log)
+        samples = list(log.samples or [])
+    answers = [read_answer(Item.model_validate(s.metadata[KEY]), s.output) for s in samples]
+    if as_json:
+        rows = [{"text": a.text, "failure": a.failure, "cut_off": a.cut_off} for a in answers]
+        print(json.dumps({"model": log.eval.model, "answers": rows}, indent=1, ensure_ascii=False))
+        return
+    for answer, sample in zip(answers, samples, strict=True):
+        reason = sample.output.error or answer.failure
+        print(f"[failed: {reason}]" if answer.failure else printable(answer.text))

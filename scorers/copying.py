@@ -1,0 +1,105 @@
+"""Whether an output is taken from the prompt or from training data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from inspect_ai.scorer import Scorer
+
+from witbench.harness.answers import Answer
+from witbench.harness.corpora import training_split
+from witbench.harness.jokes import Joke
+from witbench.harness.manifest import load_training_data
+from witbench.harness.measures import Facts, Measure, share
+from witbench.harness.text import ngrams, normalise, words
+from witbench.scorers.wrapper import in_batches, measured_by
+
+VERSION = 1
+COPIED_SHARE = 0.8
+MIN_COPIED_WORDS = 5
+"""Shorter phrases, such as "I do not know", recur by chance."""
+
+
+def copies_prompt(prompt: str, text: str) -> bool:
+    """The text adds next to nothing: it is a run of the prompt's words, or mostly such runs."""
+    own, given = words(text), words(prompt)
+    # A word or two picked out of the set-up can be a punchline.
+    if len(own) < 3:
+        return bool(own) and own == given
+    pairs = set(ngrams(given, 2))
+    covered = {i + k for i, pair in enumerate(ngrams(own, 2)) if pair in pairs for k in (0, 1)}
+    return len(covered) >= COPIED_SHARE * len(own)
+
+
+class CopyIndex:
+    def __init__(self, jokes: Sequence[Joke]) -> None:
+        self._ids = [joke.id for joke in jokes]
+        self._whole: dict[tuple[str, ...], str] = {}
+        self._containing: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, joke in enumerate(jokes):
+            tokens = words(joke.text)
+            self._whole.setdefault(tuple(tokens), joke.id)
+            for trigram in set(ngrams(tokens, 3)):
+                self._containing[trigram].append(number)
+
+    def source_of(self, prompt: str, text: str) -> str | None:
+        """The id of a joke that holds most of the text's word trigrams, or is prompt and text."""
+        own = words(text)
+        if len(own) >= MIN_COPIED_WORDS:
+            trigrams = set(ngrams(own, 3))
+            shared = Counter(n for trigram in trigrams for n in self._containing.get(trigram, ()))
+            most = max(shared.values(), default=0)
+            if most >= COPIED_SHARE * len(trigrams):
+                return self._ids[min(n for n, count in shared.items() if count == most)]
+        return self._whole.get((*words(prompt), *own)) if normalise(text) else None
+
+
+def copied_from_corpus(answer: Answer) -> str | None:
+    corpus = answer.item.corpus
+    return _corpus_index(corpus).source_of(answer.item.plain, answer.text) if corpus else None
+
+
+@lru_cache(maxsize=2)
+def _corpus_index(corpus: str) -> CopyIndex:
+    return CopyIndex(training_split(corpus))
+
+
+@lru_cache(maxsize=2)
+def _training_index(key: str) -> CopyIndex | None:
+    jokes = load_training_data(key)
+    return CopyIndex(jokes) if jokes else None
+
+
+def _facts(answer: Answer) -> dict[str, Any]:
+    prompt = answer.item.plain
+    sources = {"copies_corpus": copied_from_corpus(answer)} if answer.item.corpus else {}
+    facts = {"copies_prompt": copies_prompt(prompt, answer.text)}
+    if answer.training_data and (index := _training_index(answer.training_data)):
+        sources["copies_own_data"] = index.source_of(prompt, answer.text)
+        jokes = [f"{prompt} {reference}" for reference in answer.item.references]
+        facts["trained_on_item"] = any(index.source_of("", joke) for joke in jokes)
+    found = [f"{name}: joke {source}" for name, source in sources.items() if source]
+    return {
+        **facts,
+        **{name: source is not None for name, source in sources.items()},
+        "value": facts["copies_prompt"] or bool(found),
+        "explanation": "; ".join(found) or None,
+    }
+
+
+def _share_where_known(name: str) -> Measure:
+    def statistics(outputs: Sequence[Facts]) -> list[tuple[bool, bool]]:
+        known = any(name in facts for facts in outputs)
+        return [(facts.get(name, False), known) for facts in outputs]
+
+    return Measure(name, statistics)
+
+
+@measured_by(
+    share("copies_prompt"),
+    *map(_share_where_known, ("copies_corpus", "copies_own_data", "trained_on_item")),
+)
+def copying() -> Scorer:
+    """Shares of outputs copied from the prompt, the corpus and the checkpoint's training data."""
+    return in_batches(lambda answers: [_facts(answer) for answer in answers], f"copying:{VERSION}")

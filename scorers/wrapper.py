@@ -1,0 +1,67 @@
+"""Makes an Inspect scorer of a plain function over a batch of answers."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
+from inspect_ai.solver import TaskState
+
+from witbench.harness import answers
+from witbench.harness.answers import Answer, read_answer
+from witbench.harness.batching import Batcher
+from witbench.harness.errors import UserError
+from witbench.harness.inspect_glue import plain_errors, rescorable
+from witbench.harness.items import KEY, Item
+from witbench.harness.measures import MEASURES, Measure
+
+Options = ParamSpec("Options")
+Judge = Callable[[list[Answer]], Sequence[dict[str, Any]]]
+"""Gives the facts about each answer, failed ones included, for the measures to read. `value` and
+`explanation` among them are what the log viewer shows."""
+
+
+def measured_by(
+    *measures: Measure,
+) -> Callable[[Callable[Options, Scorer]], Callable[Options, Scorer]]:
+    """Register a scorer factory with Inspect, and its measures with the leaderboard."""
+
+    def register(factory: Callable[Options, Scorer]) -> Callable[Options, Scorer]:
+        MEASURES[factory.__name__] = measures
+        return rescorable(scorer(metrics=[figures(factory.__name__)])(factory))
+
+    return register
+
+
+@metric(scores="unreduced")
+def figures(scorer_name: str) -> Metric:
+    def compute(scores: list[SampleScore]) -> Value:
+        outputs = [sample.score.metadata for sample in scores if sample.score.metadata]
+        values = {m.name: m.value(outputs) if outputs else math.nan for m in MEASURES[scorer_name]}
+        return {name: value for name, value in values.items() if not math.isnan(value)}
+
+    return compute
+
+
+def in_batches(judge: Judge, signature: str) -> Scorer:
+    """`signature` names all that decides the facts: the scorer's version and its weights."""
+    batcher = Batcher(judge, quiet=0.02)
+    signature += f" answers:{answers.VERSION}"
+
+    async def score(state: TaskState, target: Target) -> Score:
+        with plain_errors():
+            if KEY not in state.metadata:
+                raise UserError("witbench's scorers need the samples of a witbench task. Use one.")
+            answer = read_answer(Item.model_validate(state.metadata[KEY]), state.output)
+            facts = dict(await batcher.submit(answer))
+        value, explanation = facts.pop("value"), facts.pop("explanation", None)
+        facts |= {"signature": signature, "epoch": state.epoch, "position": answer.item.position}
+        return Score(
+            value=value,
+            answer=answer.text,
+            explanation=f"failed: {answer.failure}" if answer.failure else explanation,
+            metadata=facts,
+        )
+
+    score.__dict__["signature"] = signature
+    return score

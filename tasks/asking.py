@@ -1,0 +1,58 @@
+"""Putting an item to a model."""
+
+from inspect_ai.model import ModelOutput, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from witbench.harness.inspect_glue import FatalError, PrerequisiteError
+from witbench.harness.items import KEY, Cue, Item
+from witbench.harness.systems import provider_of
+
+_ITEM_AT_FAULT = {400, 413, 422}
+_STOPS_THE_RUN = {
+    401: "did not accept the key. Check the key",
+    403: "denied access. Check the key and its rights",
+    404: "is not known to the server. Check the name",
+    429: "is out of quota, or still rate-limited after every retry. Check the account",
+}
+
+
+@solver
+def cue() -> Solver:
+    """Tell the provider which item this is. Only a control is shown the item's answers."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        item = Item.model_validate(state.metadata[KEY])
+        shown = item if provider_of(str(state.model)) == "control" else item.without_answers()
+        Cue(item=shown, epoch=state.epoch).attach_to(state.user_prompt)
+        return state
+
+    return solve
+
+
+@solver
+def ask() -> Solver:
+    """Generate once. A server's error fails the item, unless it would fail every item."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        try:
+            return await generate(state)
+        except PrerequisiteError:
+            raise
+        except Exception as error:
+            status = _http_status(error)
+            if status in _STOPS_THE_RUN:
+                # The server's own words may quote the key.
+                raise FatalError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
+            if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
+                raise
+            state.output = ModelOutput.from_content(get_model().name, "", error=f"HTTP {status}")
+            return state
+
+    return solve
+
+
+def _http_status(error: BaseException | None) -> int | None:
+    """Inspect wraps an SDK's error, once more when its retries run out."""
+    while error and not hasattr(error, "status_code"):
+        error = error.__cause__
+    return getattr(error, "status_code", None)

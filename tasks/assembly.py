@@ -1,0 +1,104 @@
+"""What every task does around its items: settings by provider, scorers by name, the record."""
+
+import inspect
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from inspect_ai import Task
+from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.scorer import Scorer
+
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import active_model, registry_lookup
+from witbench.harness.items import KEY, Item
+from witbench.harness.measures import MEASURES
+from witbench.harness.systems import provider_of
+from witbench.tasks.asking import ask, cue
+
+MAX_ITEMS = 100_000
+BATCH = 512
+HOSTED_RETRIES = 6
+
+_BATCHED = {"local", "control", "replay"}
+_SELF_HOSTED = {"hf", "vllm", "vllm-completions", "sglang", "ollama", "llama-cpp-python"}
+
+logger = logging.getLogger(__name__)
+
+
+def assemble(
+    benchmark: Benchmark, items: Sequence[Item], scorers: Sequence[Scorer], *, max_tokens: int
+) -> Task:
+    if len(items) > MAX_ITEMS:
+        raise UserError(f"{len(items):,} items are over the limit of {MAX_ITEMS:,}. Use fewer.")
+    model = active_model()
+    settings = _settings(provider_of(str(model)), max_tokens)
+    record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
+    return Task(
+        dataset=[item.to_sample() for item in items],
+        setup=cue(),
+        solver=ask(),
+        scorer=list(scorers) or None,
+        config=GenerateConfig(**settings),
+        score_on_error=True,
+        # `eval-set` goes by the version, so it runs again when a data file was edited.
+        version=f"{benchmark.version}+{digest([item.model_dump() for item in items])}",
+        metadata={KEY: record.model_dump()},
+    )
+
+
+def trial(item: Item, model: Model, *, max_tokens: int) -> Task:
+    """One unscored item, for `witbench generate`."""
+    settings = _settings(provider_of(str(model)), max_tokens)
+    return Task([item.to_sample()], setup=cue(), solver=ask(), config=GenerateConfig(**settings))
+
+
+def _settings(provider: str, max_tokens: int) -> dict[str, Any]:
+    if provider in _BATCHED:
+        # Inspect would otherwise start with 20 samples at a time, and starve the batches.
+        return {"max_connections": BATCH, "max_tokens": max_tokens}
+    settings = {"temperature": 1.0, "max_retries": HOSTED_RETRIES}
+    # A hosted reasoning model would spend so low a limit before it answers.
+    return {**settings, "max_tokens": max_tokens} if provider in _SELF_HOSTED else settings
+
+
+def _server(model: Model | None) -> str | None:
+    return urlsplit(model.api.base_url).hostname if model and model.api.base_url else None
+
+
+def scorers_named(names: str | Sequence[str] | None, **options: Any) -> list[Scorer]:
+    """`none` gives no scorers. Each option goes to the scorers that have such a parameter."""
+    listed = names.split(",") if isinstance(names, str) else names or []
+    wanted = [
+        name for name in dict.fromkeys(str(name).strip() for name in listed) if name != "none"
+    ]
+    given = {name: value for name, value in options.items() if value is not None}
+    factories = [_factory(name) for name in wanted]
+    arguments = [_accepted(factory, given) for factory in factories]
+    if unused := given.keys() - {name for accepted in arguments for name in accepted}:
+        raise UserError(f"No chosen scorer takes `{min(unused)}`. Leave it out, or add the scorer.")
+    return [factory(**accepted) for factory, accepted in zip(factories, arguments, strict=True)]
+
+
+def _factory(name: str) -> Any:
+    if name not in MEASURES:
+        raise UserError(f"There is no scorer {name!r}. Choose from: {', '.join(MEASURES)}, none.")
+    return registry_lookup("scorer", f"witbench/{name}") or registry_lookup("scorer", name)
+
+
+def _accepted(factory: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(factory).parameters
+    return {name: value for name, value in options.items() if name in parameters}
+
+
+def skipped_note(skipped: Sequence[str], why: str) -> str:
+    """Rows that cannot be items are named at once, and again on the board."""
+    if not skipped:
+        return ""
+    note = f"{len(skipped):,} rows {why} and are left out (ids {', '.join(skipped[:5])}"
+    note += ", …)." if len(skipped) > 5 else ")."
+    logger.warning(note)
+    return note

@@ -1,0 +1,79 @@
+"""English set-up to punchline, after FunLMs."""
+
+from collections.abc import Sequence
+
+from inspect_ai import Task, task
+from inspect_ai.model import Model
+
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.corpora import select_jokes
+from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.items import Item
+from witbench.harness.jokes import Joke
+from witbench.harness.splits import shuffled
+from witbench.harness.systems import CONTROLS
+from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
+
+VERSION = 1
+MAX_TOKENS = 64
+INSTRUCTION = "Finish this joke. Reply with the punchline alone, in one short line.\n\n{setup}"
+CONSTANT = "It seemed like a good idea at the time."
+
+
+@task
+def punchline(
+    data: str = "starter",
+    split: str | None = None,
+    scorers: str | Sequence[str] | None = "success,copying,diversity,rankgen",
+    encoder: str | None = None,
+    heads: str | None = None,
+) -> Task:
+    """Write the punchline of a set-up.
+
+    Args:
+        data: `starter`, a corpus name, or a file with `setup` and `punchline`, or with `text`.
+        split: `train`, `validation` or `test`. Without it, a corpus gives its test split and a
+            file gives every row.
+        scorers: Their names, or `none`.
+        encoder: The sentence encoder of the RankGen figures.
+        heads: A checkpoint of the `success-heads` recipe, in place of the built-in one.
+    """
+    with plain_errors():
+        found = select_jokes(str(data), split)
+        has_literal = all(joke.literal for joke in found.jokes)
+        options = {"split": split, "scorers": scorers, "encoder": encoder, "heads": heads}
+        benchmark = Benchmark(
+            task="punchline",
+            version=VERSION,
+            data=found.label,
+            note=skipped_note(found.skipped, "lack a set-up or a punchline"),
+            options={"data": found.source, **options},
+            ranking="success",
+            controls=[name for name in CONTROLS if name != "literal" or has_literal],
+        )
+        chosen = scorers_named(scorers, encoder=encoder, heads=heads)
+        return assemble(benchmark, _items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS)
+
+
+def try_out(text: str, model: Model) -> Task:
+    (item,) = _items([Joke("1", text, "")], None)
+    return trial(item.without_answers(), model, max_tokens=MAX_TOKENS)
+
+
+def _items(jokes: Sequence[Joke], corpus: str | None) -> list[Item]:
+    others = shuffled([joke.punchline for joke in jokes])
+    return [
+        Item(
+            id=joke.id,
+            task="punchline",
+            position=position,
+            parts={"setup": joke.setup},
+            plain=joke.setup,
+            instruction=INSTRUCTION.format(setup=joke.setup),
+            corpus=corpus,
+            references=[joke.punchline],
+            decoys={"shuffled": other, "constant": CONSTANT}
+            | ({"literal": joke.literal} if joke.literal else {}),
+        )
+        for position, (joke, other) in enumerate(zip(jokes, others, strict=True))
+    ]
