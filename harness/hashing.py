@@ -19,11 +19,11 @@ def digest_number(*values: object) -> int:
 
 def digest_files(paths: Iterable[Path]) -> str:
     """Hashes contents, never dates or sizes. XXH3 keeps up with the disk on 7B weights."""
-    hashes = {}
+    hashes = []
     for path in paths:
         state = xxhash.xxh3_128()
         with path.open("rb") as file:
             while block := file.read(1 << 20):
                 state.update(block)
-        hashes[path.name] = state.hexdigest()
+        hashes.append([path.name, state.hexdigest()])
     return digest(hashes)

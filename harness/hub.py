@@ -10,6 +10,8 @@ from witbench.harness.recipes import command_that_trains
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
+# The pooling and projection layers of a sentence-transformers model have folders of their own.
+_SMALL_FILES += ["[0-9]_*/*.json", "[0-9]_*/*.safetensors"]
 _WEIGHTS = [
     ["model*.safetensors", "adapter_model.safetensors"],
     ["pytorch_model*.bin", "adapter_model.bin"],
@@ -55,7 +57,7 @@ def _download(name: str, revision: str | None) -> Path:
     def snapshot(patterns: list[str]) -> Path:
         return Path(
             snapshot_download(
-                name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+                name, revision=revision, allow_patterns=patterns, ignore_patterns="[!0-9]*/*"
             )
         )
 
@@ -63,11 +65,19 @@ def _download(name: str, revision: str | None) -> Path:
         with disable_progress_bars():
             folder = snapshot(_SMALL_FILES)
         for patterns in _WEIGHTS:
-            if weight_files(snapshot(patterns)):
+            if _is_whole(folder):
                 break
+            snapshot(patterns)
     except (OSError, ValueError) as error:
         raise UserError(
             f"{name!r} is not a checkpoint or folder here, and the hub did not supply it "
             f"({first_line(error)}). Check the name and the network; gated models need HF_TOKEN."
         ) from None
     return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    """An interrupted download can leave only some of a model's shards."""
+    weights = weight_files(folder)
+    shards = re.search(r"-of-(\d+)\.", weights[0].name) if weights else None
+    return len(weights) >= (int(shards[1]) if shards else 1)

@@ -52,15 +52,15 @@ def punchline(
             controls=[name for name in CONTROLS if name != "literal" or has_literal],
         )
         chosen = scorers_named(scorers, encoder=encoder, heads=heads)
-        return assemble(benchmark, _items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS)
+        return assemble(benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS)
 
 
 def try_out(text: str, model: Model) -> Task:
-    (item,) = _items([Joke("1", text, "")], None)
+    (item,) = to_items([Joke("1", text, "")])
     return trial(item.without_answers(), model, max_tokens=MAX_TOKENS)
 
 
-def _items(jokes: Sequence[Joke], corpus: str | None) -> list[Item]:
+def to_items(jokes: Sequence[Joke], corpus: str | None = None) -> list[Item]:
     others = shuffled([joke.punchline for joke in jokes])
     return [
         Item(

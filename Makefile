@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PACKAGES := harness scorers systems tasks finetune
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+# torch comes first and by its exact version, so that no other package chooses one.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt torch==2.13.0
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: install
+	WITBENCH_HOME=build/demo $(BIN)/witbench run demo
+
+test: install
+	$(BIN)/pytest
+
+# mypy cannot follow `package-dir`, so it gets the installed layout as links.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/tree/witbench
+	for name in $(PACKAGES); do ln -sfn ../../../$$name build/tree/witbench/$$name; done
+	$(BIN)/mypy $(addprefix -p witbench.,$(PACKAGES))
+	$(BIN)/lint-imports

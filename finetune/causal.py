@@ -1,0 +1,132 @@
+"""Fine-tuning a causal model, whole or with LoRA, with loss on the answer only."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from pydantic import Field
+from torch.nn.utils.rnn import pad_sequence
+from transformers import Trainer, set_seed
+
+from witbench.finetune.data import training_jokes
+from witbench.finetune.fitting import IGNORED, Encoded, FitSettings, fit
+from witbench.finetune.job import Folders, Trained
+from witbench.harness import workspace
+from witbench.harness.errors import UserError
+from witbench.harness.items import Item
+from witbench.systems.checkpoints import Checkpoint, find_checkpoint
+from witbench.systems.engine.loading import load_model, load_tokenizer
+from witbench.systems.prompts import Prompter
+from witbench.tasks.punchline import to_items
+
+
+class Settings(FitSettings):
+    prompt: str
+    """A template with the item's parts in braces, `plain` or `chat`."""
+    rank: int = Field(ge=0)
+    """Of the LoRA adapter. Zero trains every weight."""
+    lora_alpha: float | None = Field(default=None, gt=0)
+    """The default is twice the rank."""
+    max_length: int = Field(default=256, ge=2)
+    """Longer examples are left out: cut short, they would teach the model to stop midway."""
+
+
+def train(settings: Settings, folders: Folders) -> Trained:
+    jokes = training_jokes(settings)
+    base = find_checkpoint(settings.base)
+    prompter = Prompter(load_tokenizer(base), settings.prompt)
+    train, validation = (
+        _encode_all(prompter, to_items(part), settings.max_length)
+        for part in (jokes.train, jokes.validation)
+    )
+    model = _trainable_model(base, settings)
+    outcome = fit(
+        model,
+        (train, validation),
+        collate,
+        settings,
+        folders,
+        base_weights=base.weights_hash,
+        trainer_class=AnswerTrainer,
+    )
+    if settings.rank:
+        model.save_pretrained(folders.checkpoint, save_embedding_layers=False)
+        (folders.checkpoint / "README.md").unlink(missing_ok=True)
+    else:
+        model.save_pretrained(folders.checkpoint)
+        prompter.tokenizer.save_pretrained(folders.checkpoint)
+    too_long = len(jokes.train + jokes.validation) - len(train + validation)
+    return Trained(
+        task="punchline",
+        examples=jokes.train,
+        rows=jokes.rows | {"too_long": too_long},
+        outcome=outcome | {"kept_from": jokes.kept_from},
+        prompt=settings.prompt,
+        base_weights=base.weights_hash if settings.rank else None,
+    )
+
+
+def _encode_all(prompter: Prompter, items: Sequence[Item], max_length: int) -> list[Encoded]:
+    encoded = [encode(prompter, item) for item in items]
+    if not (fitting := [e for e in encoded if len(e["input_ids"]) <= max_length]):
+        raise UserError(f"Every example is over {max_length} tokens. Raise `max_length`.")
+    return fitting
+
+
+def encode(prompter: Prompter, item: Item) -> Encoded:
+    """The prompt's tokens are the very ones that `local/` will send."""
+    tokenizer = prompter.tokenizer
+    prompt = list(prompter.encode([{"role": "user", "content": item.instruction}], item))
+    # Tokenised after the prompt's last words, the answer starts as it would in running text.
+    lead = str(tokenizer.decode(prompt[-8:]))
+    answer = item.references[0] if lead[-1:].isspace() else f" {item.references[0]}"
+    plain = partial(tokenizer.encode, add_special_tokens=False)
+    before, together = plain(lead), plain(lead + answer)
+    tokens = together[len(before) :] if together[: len(before)] == before else plain(answer)
+    if tokenizer.eos_token_id is None:
+        raise UserError("The base's tokenizer has no end token, so it cannot learn to stop. Add one.")
+    tokens.append(tokenizer.eos_token_id)
+    return {"input_ids": prompt + tokens, "labels": [IGNORED] * len(prompt) + tokens}
+
+
+def collate(examples: list[Encoded]) -> dict[str, torch.Tensor]:
+    """Padding on the right needs no mask, since no real token looks ahead."""
+    return {
+        key: pad_sequence([torch.tensor(e[key]) for e in examples], True, padding)
+        for key, padding in (("input_ids", 0), ("labels", IGNORED))
+    }
+
+
+class AnswerTrainer(Trainer):
+    """Computes logits only where there is a label, which spares most of the largest product."""
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **options: Any) -> Any:
+        following = inputs["labels"].roll(-1, dims=1)
+        labelled = following != IGNORED
+        inputs = {**inputs, "shift_labels": following[labelled][None], "use_cache": False}
+        head = self.accelerator.unwrap_model(model).get_output_embeddings()
+        with head.register_forward_pre_hook(lambda _, given: given[0][labelled][None]):
+            return super().compute_loss(model, inputs, *args, **options)
+
+
+def _trainable_model(base: Checkpoint, settings: Settings) -> Any:
+    device, dtype = settings.placement
+    # Weights that are updated stay in float32: a small step would vanish in 16 bits.
+    model = load_model(base, device, dtype if settings.rank else torch.float32, as_base=True)
+    set_seed(settings.seed)
+    if not settings.rank:
+        return model.requires_grad_()
+    config = LoraConfig(
+        r=settings.rank,
+        lora_alpha=settings.lora_alpha or 2 * settings.rank,  # type: ignore[arg-type]
+        target_modules="all-linear",
+        task_type="CAUSAL_LM",
+    )
+    adapted = get_peft_model(model, config)
+    by_path = base.folder == workspace.user_path(base.name)
+    adapted.peft_config["default"].base_model_name_or_path = (
+        str(base.folder) if by_path else base.name
+    )
+    return adapted

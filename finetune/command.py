@@ -1,0 +1,137 @@
+"""`witbench train`."""
+
+import importlib
+import json
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from witbench.finetune.job import Folders, RecipeSettings, Trained
+from witbench.harness import workspace
+from witbench.harness.commands import JsonFlag, tell
+from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.manifest import Manifest, save_training_data
+from witbench.harness.recipes import Recipe, recipes
+from witbench.harness.settings import parse_settings
+
+
+def train(
+    recipe: str | None = None,
+    *,
+    size: Literal["paper", "small"] = "paper",
+    data: str | None = None,
+    base: str | None = None,
+    name: str | None = None,
+    changes: Annotated[list[str] | None, Parameter(name="--set", negative="")] = None,
+    list_recipes: Annotated[bool, Parameter(name="--list", negative="")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a checkpoint into checkpoints/NAME. After a kill, the same command resumes.
+
+    Args:
+        size: The paper's model and settings, or a stand-in that trains on a laptop.
+        data: A corpus name or a file, in place of the recipe's.
+        base: A checkpoint, folder or hub id, in place of the recipe's.
+        name: The checkpoint's name.
+        changes: Any other setting, as key=value.
+        list_recipes: List the recipes, or the settings of the one named.
+    """
+    known = recipes()
+    if recipe not in known and not (list_recipes and recipe is None):
+        problem = f"There is no recipe {recipe!r}" if recipe else "No recipe was named"
+        raise UserError(f"{problem}. Choose from: {', '.join(known)}.")
+    if recipe is None:
+        _list(list(known.values()), as_json)
+        return
+    named = {"data": data, "base": base, "name": name}
+    given = parse_settings(changes) | {key: value for key, value in named.items() if value}
+    trainer = importlib.import_module(f"witbench.finetune.{known[recipe].trainer}")
+    settings = _settings(trainer.Settings, known[recipe], size, given)
+    if list_recipes:
+        print(settings.model_dump_json(indent=1))
+        return
+    manifest = _train_into_place(trainer.train, settings, recipe, size)
+    tell(f"Saved {workspace.checkpoints() / settings.name}.")
+    if as_json:
+        print(manifest.model_dump_json(indent=1))
+        return
+    for key, value in manifest.outcome.items():
+        print(f"{key}: {value}")
+
+
+def _list(listed: list[Recipe], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({r.name: {"about": r.about, **r.sizes} for r in listed}, indent=1))
+        return
+    for recipe in listed:
+        print(f"{recipe.name}: {recipe.about}")
+        for size, settings in recipe.sizes.items():
+            print(f"  {size}: {settings['name']}, from {settings['base']} on {settings['data']}")
+
+
+def _settings(
+    schema: type[RecipeSettings], recipe: Recipe, size: str, given: dict[str, Any]
+) -> RecipeSettings:
+    defaults = recipe.sizes[size]
+    # The recipe's own name would claim a base that this checkpoint does not have.
+    if (base := _short_name(given.get("base", defaults["base"]))) != _short_name(defaults["base"]):
+        defaults = {**defaults, "name": f"{base}-{recipe.name.split('-', 1)[-1]}"}
+    try:
+        return schema(**(defaults | given))
+    except ValidationError as error:
+        raise UserError(
+            f"Bad settings. {invalid_fields(error)}. "
+            f"See them all with `witbench train {recipe.name} --list`."
+        ) from None
+
+
+def _short_name(base: object) -> str:
+    return re.sub(r"[^\w.-]+", "-", Path(str(base)).name.lower()).strip(".-") or "custom"
+
+
+def _train_into_place(
+    run: Callable[[Any, Folders], Trained], settings: RecipeSettings, recipe: str, size: str
+) -> Manifest:
+    """The checkpoint appears whole or not at all, and never over another."""
+    target = workspace.checkpoints() / settings.name
+    staging = target.with_name(f".{settings.name}.training")
+    staging.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(staging / "lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"{settings.name} is being trained. Wait, or use another --name.") from None
+    folders = Folders(staging / "checkpoint", staging / "progress")
+    with lock:
+        try:
+            if target.exists():
+                raise UserError(f"{target} exists. Use another --name, or move it away.")
+            shutil.rmtree(folders.checkpoint, ignore_errors=True)
+            folders.checkpoint.mkdir()
+            manifest = _manifest(run(settings, folders), settings, recipe, size)
+            manifest.save(folders.checkpoint)
+            folders.checkpoint.rename(target)
+            shutil.rmtree(folders.progress, ignore_errors=True)
+        finally:
+            if not folders.progress.exists():
+                shutil.rmtree(staging)
+    return manifest
+
+
+def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str) -> Manifest:
+    return Manifest(
+        recipe=recipe,
+        size=size,
+        settings=settings.model_dump(),
+        task=trained.task,
+        prompt=trained.prompt,
+        base_weights=trained.base_weights,
+        training_data=save_training_data(trained.examples),
+        rows=trained.rows,
+        outcome=trained.outcome,
+    )

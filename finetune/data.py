@@ -1,0 +1,88 @@
+"""Jokes to train and validate on, away from every test item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from witbench.finetune.job import RecipeSettings
+from witbench.harness.catalogue import CORPORA
+from witbench.harness.commands import tell
+from witbench.harness.corpora import STARTER, away_from, in_split, load_jokes
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest
+from witbench.harness.jokes import Joke
+
+Example = TypeVar("Example")
+
+
+@dataclass(frozen=True)
+class TrainingJokes:
+    train: list[Joke]
+    validation: list[Joke]
+    rows: dict[str, int]
+    """Where the rows of the data went."""
+    kept_from: list[str]
+    """The other data whose test items no training joke is near."""
+
+
+def training_jokes(settings: RecipeSettings) -> TrainingJokes:
+    found = load_jokes(settings.data)
+    train, validation, test = (
+        in_split(found.jokes, split, settings.data) for split in ("train", "validation", "test")
+    )
+    others = _other_test_items(settings.data)
+    held_out = [*test, *(joke for jokes in others.values() for joke in jokes)]
+    clean_validation = away_from(validation, held_out)
+    clean_train = away_from(train, [*held_out, *clean_validation])
+    rows = {
+        "unsplittable": len(found.skipped),
+        "test": len(test),
+        "near_held_out": len(train + validation) - len(clean_train + clean_validation),
+    }
+    train, validation = draw(clean_train, clean_validation, settings, rows)
+    return TrainingJokes(train, validation, rows, list(others))
+
+
+def draw(
+    train: Sequence[Example],
+    validation: Sequence[Example],
+    settings: RecipeSettings,
+    rows: dict[str, int],
+) -> tuple[list[Example], list[Example]]:
+    """A seeded sample of each, within the settings' limits. Their sizes are added to `rows`."""
+    train, validation = (
+        sorted(part, key=lambda example: digest(settings.seed, repr(example)))
+        for part in (train, validation)
+    )
+    if not validation:
+        # A short file can miss the validation split by chance.
+        validation, train = train[: len(train) // 10 + 1], train[len(train) // 10 + 1 :]
+    if not train:
+        raise UserError(
+            f"{settings.data} leaves nothing to train on ({_listed(rows)}). Use data with more "
+            "rows that are not test items."
+        )
+    train, validation = train[: settings.max_examples], validation[: settings.max_validation]
+    rows |= {"train": len(train), "validation": len(validation)}
+    tell(f"Rows of {settings.data}: {_listed(rows)}.")
+    return train, validation
+
+
+def _listed(rows: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in rows.items() if count)
+
+
+def _other_test_items(data: str) -> dict[str, list[Joke]]:
+    """The sets that are all test data, and the test split of each other corpus on this machine."""
+    names = [name for name, corpus in CORPORA.items() if corpus.all_test or corpus.path.exists()]
+    found = {}
+    for name in (STARTER, *names):
+        try:
+            if name != data:
+                found[name] = in_split(load_jokes(name).jokes, "test", name)
+        except UserError as error:
+            tell(
+                f"Training cannot be kept away from {name}. {error} A board on it will leave this "
+                "checkpoint unranked if the two overlap."
+            )
+    return found

@@ -1,0 +1,170 @@
+"""The training loop of the neural recipes: transformers' Trainer, resumable, keeping its best."""
+
+import math
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from matplotlib.figure import Figure
+from pydantic import Field
+from tqdm import tqdm
+from transformers import (
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainerState,
+    TrainingArguments,
+)
+
+from witbench.finetune.job import Folders, RecipeSettings
+from witbench.harness.commands import tell
+from witbench.harness.devices import pick_device, pick_dtype
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest
+
+Encoded = dict[str, list[int]]
+IGNORED = -100
+"""The label of a token that takes no part in the loss."""
+
+
+class FitSettings(RecipeSettings):
+    epochs: float = Field(gt=0)
+    learning_rate: float = Field(gt=0)
+    batch_size: int = Field(ge=1)
+    micro_batch: int = Field(default=16, ge=1)
+    """The most examples in one forward pass. It changes the memory needed, not the update."""
+    schedule: Literal["cosine", "linear", "constant"]
+    warmup: float = Field(default=0, ge=0, lt=1)
+    max_steps: int | None = Field(default=None, ge=1)
+    evaluations_per_epoch: int = Field(default=4, ge=1)
+    """Each one also saves a state to resume from."""
+    activation_checkpointing: bool = False
+    device: Literal["cpu"] | None = None
+    dtype: Literal["float32", "bfloat16"] | None = None
+
+    @property
+    def placement(self) -> tuple[torch.device, torch.dtype]:
+        device = pick_device(self.device)
+        return device, pick_dtype(device, self.dtype)
+
+
+def fit(
+    model: Any,
+    examples: tuple[Sequence[Encoded], Sequence[Encoded]],
+    collate: Callable[[list[Encoded]], Any],
+    settings: FitSettings,
+    folders: Folders,
+    *,
+    base_weights: str,
+    trainer_class: type[Trainer] = Trainer,
+) -> dict[str, Any]:
+    """Leave `model` at its best validation loss, and save the loss plot."""
+    train, validation = examples
+    # Only the very same job resumes from saved states.
+    states = folders.progress / digest(settings.model_dump(), base_weights, train, validation)
+    trainer = trainer_class(
+        model=model,
+        args=_arguments(settings, len(train), states),
+        train_dataset=train,  # type: ignore[arg-type]
+        eval_dataset=sorted(validation, key=lambda example: len(example["input_ids"])),  # type: ignore[arg-type]
+        data_collator=collate,
+        callbacks=[_Progress(settings.name)],
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.train(resume_from_checkpoint=_last_whole_state(states))
+    history = trainer.state.log_history
+    scored = [entry for entry in history if math.isfinite(entry.get("eval_loss", math.nan))]
+    if not scored:
+        raise UserError("The loss is not a number. Lower `learning_rate`, or set dtype=float32.")
+    best = min(scored, key=lambda entry: entry["eval_loss"])
+    _plot(history, best["step"], folders.checkpoint / "loss.png")
+    return {
+        "steps": trainer.state.global_step,
+        "best_step": best["step"],
+        "best_epoch": round(best["epoch"], 2),
+        "validation_loss": round(best["eval_loss"], 4),
+    }
+
+
+def _arguments(settings: FitSettings, examples: int, states: Path) -> TrainingArguments:
+    micro_batch = max(n for n in range(1, settings.micro_batch + 1) if settings.batch_size % n == 0)
+    epoch = math.ceil(examples / settings.batch_size)
+    interval = math.ceil(epoch / settings.evaluations_per_epoch)
+    device, dtype = settings.placement
+    arguments = TrainingArguments(
+        output_dir=str(states),
+        num_train_epochs=settings.epochs,
+        max_steps=settings.max_steps or -1,
+        learning_rate=settings.learning_rate,
+        lr_scheduler_type=settings.schedule.replace("constant", "constant_with_warmup"),
+        warmup_steps=settings.warmup,
+        per_device_train_batch_size=micro_batch,
+        per_device_eval_batch_size=micro_batch,
+        gradient_accumulation_steps=settings.batch_size // micro_batch,
+        activation_checkpointing=settings.activation_checkpointing,
+        train_sampling_strategy="group_by_length",
+        eval_strategy="steps",
+        eval_steps=interval,
+        save_steps=interval,
+        save_total_limit=2,
+        load_best_model_at_end=True,
+        prediction_loss_only=True,
+        label_names=["labels"],
+        logging_steps=max(1, interval // 8),
+        seed=settings.seed,
+        use_cpu=device.type == "cpu",
+        bf16=dtype == torch.bfloat16,
+        dataloader_pin_memory=device.type == "cuda",
+        disable_tqdm=True,
+        report_to="none",
+    )
+    # With several GPUs in view, Trainer would multiply the batch by their number.
+    arguments._n_gpu = min(1, arguments.n_gpu)
+    return arguments
+
+
+def _last_whole_state(states: Path) -> str | None:
+    """Trainer writes its own state last, so a folder without one was cut short by a kill."""
+    saved = sorted(states.glob("checkpoint-*"), key=lambda path: int(path.name.split("-")[1]))
+    for folder in reversed(saved):
+        try:
+            step = TrainerState.load_from_json(str(folder / "trainer_state.json")).global_step
+        except (OSError, ValueError):
+            shutil.rmtree(folder)
+        else:
+            tell(f"Resuming from step {step:,}.")
+            return str(folder)
+    return None
+
+
+class _Progress(TrainerCallback):
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def on_train_begin(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        self._bar = tqdm(
+            desc=self._name, total=state.max_steps, initial=state.global_step, mininterval=2
+        )
+
+    def on_step_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        self._bar.update()
+
+    def on_evaluate(self, args: Any, state: TrainerState, control: Any, **given: Any) -> None:
+        self._bar.set_postfix(validation_loss=given["metrics"]["eval_loss"])
+
+    def on_train_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        self._bar.close()
+
+
+def _plot(history: Sequence[dict[str, float]], best_step: float, path: Path) -> None:
+    figure = Figure(figsize=(6, 3.5), layout="tight")
+    axes = figure.subplots()
+    for key, label, marker in (("loss", "training", ""), ("eval_loss", "validation", "o")):
+        points = [entry for entry in history if key in entry]
+        axes.plot([p["step"] for p in points], [p[key] for p in points], marker=marker, label=label)
+    axes.axvline(best_step, color="grey", linestyle=":", label="kept")
+    axes.set(xlabel="step", ylabel="loss")
+    axes.legend()
+    figure.savefig(path)

@@ -1,0 +1,167 @@
+"""Training the heads of `success`: each tells real punchlines from one kind of non-joke."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from pydantic import Field
+from safetensors.numpy import load_file, save
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import StandardScaler
+from tqdm import tqdm
+
+from witbench.finetune import negatives
+from witbench.finetune.data import training_jokes
+from witbench.finetune.job import Folders, RecipeSettings, Trained
+from witbench.harness import workspace
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest, digest_number
+from witbench.harness.jokes import Joke
+from witbench.harness.splits import shuffled
+from witbench.harness.text import first_half
+from witbench.scorers.encoders.encoder import Encoder
+from witbench.scorers.encoders.features import pair_features
+from witbench.scorers.encoders.heads import HEADS_FILE, Features, Head, Heads, stacked
+
+# Each head's negatives, and the features that it sees.
+_HEADS = {
+    "fits": ("shuffled", ["surface", "links", "agreement", "shift"]),
+    "whole": ("truncated", ["surface", "ending", "answer", "joke"]),
+    "fluent": ("scrambled", ["links", "answer", "joke"]),
+    "not_plain": ("plain", ["answer", "joke"]),
+}
+_STRENGTHS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
+_JOKES_AT_ONCE = 500
+
+Examples = dict[str, Features]
+"""By kind of answer."""
+
+
+class Settings(RecipeSettings):
+    plain_model: str
+    plain_answers: int = Field(ge=1)
+    """How many set-ups, of training and of validation, get a plain answer."""
+    shuffled_passing: float = Field(default=0.175, gt=0, lt=1)
+    truncated_passing: float = Field(default=0.12, gt=0, lt=1)
+    """The shares of these two controls that may pass every head, on validation jokes."""
+    lost_as_scrambled: float = Field(default=0.005, ge=0, lt=1)
+    lost_as_plain: float = Field(default=0.015, ge=0, lt=1)
+    """The shares of real validation jokes that the other two heads may reject."""
+
+
+def train(settings: Settings, folders: Folders) -> Trained:
+    jokes, encoder = training_jokes(settings), Encoder(settings.base)
+    training, validation = (
+        _examples(encoder, part, settings, folders.progress)
+        for part in (jokes.train, jokes.validation)
+    )
+    heads, losses = {}, {}
+    for name, (kind, blocks) in tqdm(_HEADS.items(), desc="fitting"):
+        if kind not in training or kind not in validation:
+            raise UserError(f"{settings.data} gives no {kind} answers. Use more jokes.")
+        heads[name], losses[name] = _fit(blocks, kind, training, validation)
+    heads = _with_thresholds(heads, validation, settings)
+    Heads(settings.base, encoder.weights_hash, heads).save(folders.checkpoint / HEADS_FILE)
+    _plot(losses, folders.checkpoint / "loss.png")
+    passing = {
+        f"{kind}_passing": round(float(_passes(heads, features).mean()), 4)
+        for kind, features in validation.items()
+    }
+    return Trained("punchline", jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from})
+
+
+def _examples(encoder: Encoder, jokes: Sequence[Joke], settings: Settings, kept: Path) -> Examples:
+    """Features are saved as they are made, so a killed run takes up where it stopped."""
+    parts: dict[str, dict[str, list[np.ndarray]]] = {}
+    for start in tqdm(range(0, len(jokes), _JOKES_AT_ONCE), desc="encoding"):
+        chunk = jokes[start : start + _JOKES_AT_ONCE]
+        plain = max(0, min(len(chunk), settings.plain_answers - start))
+        key = digest(encoder.weights_hash, settings.plain_model, settings.seed, repr(chunk), plain)
+        if not (path := kept / f"{key}.safetensors").exists():
+            workspace.write_atomically(path, save(_encode(encoder, chunk, plain, settings)))
+        for name, block in load_file(path).items():
+            kind, block_name = name.split("/")
+            parts.setdefault(kind, {}).setdefault(block_name, []).append(block)
+    return {
+        kind: {name: np.concatenate(blocks) for name, blocks in features.items()}
+        for kind, features in sorted(parts.items())
+    }
+
+
+def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Settings) -> Features:
+    seed = digest_number(settings.seed, repr(jokes))
+    draws = random.Random(seed)
+    setups, punchlines = [j.setup for j in jokes], [j.punchline for j in jokes]
+    answers = {
+        "reference": punchlines,
+        "shuffled": shuffled(punchlines, seed),
+        "truncated": [negatives.truncated(text, draws) for text in punchlines],
+        "halved": [first_half(text) for text in punchlines[:plain]],
+        "scrambled": [negatives.scrambled(text, draws) for text in punchlines[::2]],
+        "plain": negatives.plain_answers(settings.plain_model, setups[:plain], seed),
+    }
+    encoded = {}
+    for kind, texts in answers.items():
+        asked = setups[::2] if kind == "scrambled" else setups
+        if pairs := [pair for pair in zip(asked, texts, strict=False) if pair[1]]:
+            encoded |= {f"{kind}/{k}": v for k, v in pair_features(encoder, pairs).items()}
+    return encoded
+
+
+def _fit(
+    blocks: list[str], kind: str, training: Examples, validation: Examples
+) -> tuple[Head, list[float]]:
+    """The head at the strength with the least validation loss, and the loss at each strength."""
+    (inputs, labels), (held_out, truth) = (
+        _labelled(examples, kind, blocks) for examples in (training, validation)
+    )
+    scaler = StandardScaler().fit(inputs)
+    inputs, held_out = scaler.transform(inputs), scaler.transform(held_out)
+    fitted = [LogisticRegression(C=c, max_iter=500).fit(inputs, labels) for c in _STRENGTHS]
+    losses = [float(log_loss(truth, model.predict_proba(held_out))) for model in fitted]
+    weights = fitted[int(np.argmin(losses))].coef_[0] / scaler.scale_
+    # Rounded now as the file will round them, so that the thresholds hold.
+    return Head(blocks, weights.astype(np.float16).astype(np.float32), 0), losses
+
+
+def _labelled(examples: Examples, kind: str, blocks: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    real, other = stacked(examples["reference"], blocks), stacked(examples[kind], blocks)
+    return np.vstack([real, other]), np.arange(len(real) + len(other)) < len(real)
+
+
+def _with_thresholds(
+    heads: dict[str, Head], validation: Examples, settings: Settings
+) -> dict[str, Head]:
+    placed = {}
+    for name, lost in (("fluent", settings.lost_as_scrambled), ("not_plain", settings.lost_as_plain)):
+        real = heads[name].margins(validation["reference"])
+        placed[name] = replace(heads[name], threshold=float(np.quantile(real, lost)))
+    budgets = {
+        "whole": (validation["halved"], settings.truncated_passing),
+        "fits": (validation["shuffled"], settings.shuffled_passing),
+    }
+    # What one of these two heads must stop depends on what the other stops, so they take turns.
+    for name, (control, passing) in list(budgets.items()) * 3:
+        scores = heads[name].margins(control)
+        others = {other: head for other, head in placed.items() if other != name}
+        through = np.where(_passes(others, control), scores, scores.min())
+        placed[name] = replace(heads[name], threshold=float(np.quantile(through, 1 - passing)))
+    return placed
+
+
+def _passes(heads: dict[str, Head], features: Features) -> np.ndarray:
+    return np.stack([head.margins(features) >= 0 for head in heads.values()]).all(axis=0)
+
+
+def _plot(losses: dict[str, list[float]], path: Path) -> None:
+    figure = Figure(figsize=(6, 3.5), layout="tight")
+    axes = figure.subplots()
+    for name, curve in losses.items():
+        axes.semilogx(_STRENGTHS, curve, marker="o", label=name)
+    axes.set(xlabel="inverse regularisation strength", ylabel="validation loss")
+    axes.legend()
+    figure.savefig(path)

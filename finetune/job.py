@@ -1,0 +1,38 @@
+"""What every trainer is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from witbench.harness.jokes import Joke
+
+
+class RecipeSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    name: str = Field(pattern=r"^\w[\w.+-]*$", max_length=100)
+    base: str
+    data: str
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    max_examples: int | None = Field(default=None, ge=1)
+    max_validation: int = Field(default=2000, ge=1)
+
+
+@dataclass(frozen=True)
+class Folders:
+    checkpoint: Path
+    """Becomes the checkpoint when training ends."""
+    progress: Path
+    """Outlives a kill, and is removed when training ends."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    task: str
+    examples: list[Joke]
+    rows: dict[str, int]
+    outcome: dict[str, Any] = field(default_factory=dict)
+    prompt: str | None = None
+    base_weights: str | None = None

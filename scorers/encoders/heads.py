@@ -1,0 +1,70 @@
+"""Linear heads over an encoder's features, and their file."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError, first_line
+
+HEADS_FILE = "heads.safetensors"
+FORMAT_VERSION = 1
+
+Matrix = NDArray[np.float32]
+Features = dict[str, Matrix]
+"""Named blocks, each with a row for every pair of prompt and answer."""
+
+
+@dataclass(frozen=True)
+class Head:
+    blocks: list[str]
+    weights: Matrix
+    threshold: float
+
+    def margins(self, features: Features) -> Matrix:
+        """An answer passes at zero or more."""
+        return stacked(features, self.blocks) @ self.weights - np.float32(self.threshold)
+
+
+@dataclass(frozen=True)
+class Heads:
+    encoder: str
+    encoder_weights: str
+    heads: dict[str, Head]
+
+    def save(self, path: Path) -> None:
+        about = {
+            "format_version": FORMAT_VERSION,
+            "encoder": self.encoder,
+            "encoder_weights": self.encoder_weights,
+            "heads": {name: [head.blocks, head.threshold] for name, head in self.heads.items()},
+        }
+        weights = {name: head.weights.astype(np.float16) for name, head in self.heads.items()}
+        workspace.write_atomically(path, save(weights, {"witbench": json.dumps(about)}))
+
+
+def load_heads(path: Path) -> Heads:
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads(file.metadata()["witbench"])
+            if about["format_version"] != FORMAT_VERSION:
+                raise UserError(f"{path} is from a newer witbench. Upgrade it.")
+            heads = {
+                name: Head(blocks, file.get_tensor(name).astype(np.float32), threshold)
+                for name, (blocks, threshold) in about["heads"].items()
+            }
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
+        raise UserError(
+            f"Cannot read the heads {path} ({first_line(error)}). Train them with "
+            "`witbench train success-heads`."
+        ) from None
+    return Heads(about["encoder"], about["encoder_weights"], heads)
+
+
+def stacked(features: Features, blocks: list[str]) -> Matrix:
+    return np.hstack([features[name] for name in blocks])

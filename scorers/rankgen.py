@@ -1,0 +1,87 @@
+"""The RankGen figures of a system: its outputs against the references, under an encoder."""
+
+import base64
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from inspect_ai.scorer import Scorer
+
+from witbench.harness.answers import Answer
+from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.measures import Array, Facts, Measure, percentage
+from witbench.scorers.encoders import DEFAULT_ENCODER, encoder_identity
+from witbench.scorers.encoders.heads import Matrix
+from witbench.scorers.preferences import system_shares
+from witbench.scorers.wrapper import in_batches, measured_by
+
+VERSION = 1
+MAX_BLOCK = 2000
+"""More items than this are compared within equal blocks, so that the time stays linear."""
+
+_VECTORS = ("setup", "reference", "output")
+
+
+def _judge(encoder: str, identity: str, answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    """The figures need every pair of items, so each sample keeps its vectors in the log."""
+    from witbench.scorers.encoders.rankers import load_ranker
+
+    ranker = load_ranker(encoder, identity)
+    setups = ranker.prefixes([answer.item.plain for answer in answers])
+    # One vector a text, so that an output equal to its reference ties with it exactly.
+    texts = list(dict.fromkeys(t for a in answers for t in (a.item.references[0], a.text)))
+    suffixes = dict(zip(texts, ranker.suffixes(texts), strict=True))
+    return [
+        {
+            "value": 0 if answer.failure else round(float(setup @ suffixes[answer.text]), 4),
+            "setup": _packed(setup),
+            "reference": _packed(suffixes[answer.item.references[0]]),
+            "output": "" if answer.failure else _packed(suffixes[answer.text]),
+        }
+        for answer, setup in zip(answers, setups, strict=True)
+    ]
+
+
+def _packed(vector: Matrix) -> str:
+    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
+
+
+def _unpacked(vectors: Sequence[str], size: int, missing: float) -> Array:
+    matrix = np.full((len(vectors), size), missing)
+    for row, vector in zip(matrix, vectors, strict=True):
+        if vector:
+            row[:] = np.frombuffer(base64.b64decode(vector), "<f2")
+    return matrix
+
+
+@lru_cache(maxsize=8)
+def _shares(packed: tuple[tuple[str, ...], ...]) -> dict[str, Array]:
+    """Cached, because the four measures all come from one comparison."""
+    setups, references, outputs = zip(*packed, strict=True)
+    size = max(1, len(base64.b64decode(max(setups))) // 2)
+    matrices = [_unpacked(setups, size, 0), _unpacked(references, size, 0)]
+    matrices.append(_unpacked(outputs, size, np.nan))
+    count = -(-len(packed) // MAX_BLOCK)
+    splits = [np.array_split(matrix, count) for matrix in matrices]
+    blocks = [system_shares(*block) for block in zip(*splits, strict=True)]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def _measure(name: str) -> Measure:
+    def statistics(outputs: Sequence[Facts]) -> Array:
+        packed = tuple(tuple(facts.get(key, "") for key in _VECTORS) for facts in outputs)
+        return np.column_stack([_shares(packed)[name], np.ones(len(outputs))])
+
+    # An item's number holds its effect on the others too, so a resample can overshoot.
+    return Measure(f"rankgen_{name}", statistics, lambda sums: percentage(sums).clip(0, 100))
+
+
+@measured_by(*map(_measure, ("overall", "relevance", "top_share", "win_rate")))
+def rankgen(encoder: str = DEFAULT_ENCODER) -> Scorer:
+    """`encoder` is a sentence-transformers model: a checkpoint, a folder or a hub id."""
+    with plain_errors():
+        identity = encoder_identity(encoder)
+    return in_batches(
+        lambda answers: _judge(encoder, identity, answers), f"rankgen:{VERSION} encoder:{identity}"
+    )

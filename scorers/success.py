@@ -1,0 +1,79 @@
+"""The headline figure: the share of items answered with a whole, fitting and fresh joke."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.scorer import Scorer
+
+from witbench.harness.answers import Answer
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest_files
+from witbench.harness.hub import model_folder
+from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.measures import Facts, Measure, share
+from witbench.scorers import copying
+from witbench.scorers.diversity import repeats, sameness_key
+from witbench.scorers.encoders.heads import HEADS_FILE, Heads, load_heads
+from witbench.scorers.language import is_in
+from witbench.scorers.wrapper import in_batches, measured_by
+
+VERSION = 1
+CHECKS = ("in_language", "whole", "fluent", "fits", "not_plain", "not_copied")
+
+
+def head_verdicts(heads: Heads, pairs: Sequence[tuple[str, str]]) -> list[dict[str, bool]]:
+    """What each head says of each prompt and answer."""
+    from witbench.scorers.encoders.encoder import shared_encoder
+    from witbench.scorers.encoders.features import pair_features
+
+    if not pairs:
+        return []
+    encoder = shared_encoder(heads.encoder)
+    if encoder.weights_hash != heads.encoder_weights:
+        raise UserError(f"{heads.encoder} has changed since the heads were trained. Restore it.")
+    features = pair_features(encoder, pairs)
+    margins = {name: head.margins(features) for name, head in heads.heads.items()}
+    return [{name: bool(margins[name][n] >= 0) for name in margins} for n in range(len(pairs))]
+
+
+def judge(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    pairs = list(dict.fromkeys((a.item.plain, a.text) for a in answers if not a.failure))
+    verdicts = dict(zip(pairs, head_verdicts(heads, pairs), strict=True))
+    return [
+        {"value": False} if a.failure else _facts(a, verdicts[a.item.plain, a.text])
+        for a in answers
+    ]
+
+
+def _facts(answer: Answer, verdicts: dict[str, bool]) -> dict[str, Any]:
+    copied = copying.copies_prompt(answer.item.plain, answer.text)
+    checks = verdicts | {
+        "in_language": is_in("en", answer.text),
+        "whole": verdicts["whole"] and not answer.cut_off,
+        "not_copied": not copied and copying.copied_from_corpus(answer) is None,
+    }
+    failed = [name for name in CHECKS if not checks[name]]
+    return checks | {
+        "value": not failed,
+        "passed": not failed,
+        "key": sameness_key(answer.text),
+        "explanation": f"fails: {', '.join(failed)}" if failed else None,
+    }
+
+
+def _successes(outputs: Sequence[Facts]) -> list[tuple[bool, int]]:
+    again = repeats(outputs)
+    return [(facts.get("passed", False) and not again[n], 1) for n, facts in enumerate(outputs)]
+
+
+@measured_by(Measure("success", _successes), *map(share, CHECKS))
+def success(heads: str | None = None) -> Scorer:
+    """`heads` is a checkpoint of the `success-heads` recipe, in place of the built-in one."""
+    with plain_errors():
+        folder = model_folder(heads) if heads else Path(str(files("witbench.scorers.encoders")))
+        loaded = load_heads(folder / HEADS_FILE)
+    weights = digest_files([folder / HEADS_FILE])
+    signature = f"success:{VERSION} copying:{copying.VERSION} heads:{weights}"
+    return in_batches(lambda answers: judge(loaded, answers), signature)
