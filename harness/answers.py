@@ -12,17 +12,20 @@ VERSION = 1
 VERBATIM = "verbatim"
 """True in an output's metadata when it is the answer alone, with no chat around it."""
 
-_REASONING = re.compile(r"<think>.*?(?:</think>|$)", re.DOTALL)
+# Some chat templates write the opening tag themselves, so that only the closing one is output.
+_REASONING = re.compile(r"<think>.*?(?:</think>|$)|^(?:(?!<think>).)*?</think>", re.DOTALL)
 _ANNOUNCEMENT = re.compile(
     r"^(?:(?:sure|certainly|of course|okay|ok|absolutely|bien sûr)\b[!,. ]*)?"
-    r"(?:here(?:['’]s| is| are)|voici|how about)\b[^\n:]{0,120}?"
-    r"(?:\b(?:punch ?line|joke|translation|traduction|version|one|this)\b[^\n:]{0,120}:|:\n)\s*"
+    r"(?:here(?:['’]s| is| are| you go)|voici|how about)\b[^\n:]{0,120}?"
+    r"(?:\b(?:punch ?line|joke|translation|traduction|version|one|this)\b[^\n:]{0,120}:"
+    r"|:[ \r]*\n)\s*"
     r"|^(?:sure|certainly|of course|absolutely|bien sûr)[!.]\s*\n\s*",
     re.IGNORECASE,
 )
 _LABEL = re.compile(
-    r"^[*#\s]*(?:the |a )?(?:punch ?line|set-?up|joke|answer|[qa]|(?:french )?translation"
-    r"|traduction|french|français)(?: is| could be| would be)?\**\s?:[*\s]*",
+    r"^[#\s]*(?:\* )?(\**)(?:the |a )?(?:punch ?line|set-?up|joke|answer|[qa]"
+    r"|(?:french )?translation|traduction|french|français)"
+    r"(?: is| could be| would be)?(?:\1\s?:|\s?:\1)\s*",
     re.IGNORECASE,
 )
 _REFUSAL = re.compile(
@@ -30,6 +33,8 @@ _REFUSAL = re.compile(
     r"(?:(?:help|assist|comply) with (?:that|this)|fulfill? (?:that|this|your) request)",
     re.IGNORECASE,
 )
+# French puts a space before `?` and `!`. Marks that touch the next word may belong to it.
+_PROMPT_END = r"(?:(?:\s[?!])?[^\w\s]*\s+|[?!.…:,—]+)"
 _WRAPPERS = [('"', '"'), ("“", "”"), ("«", "»"), ("**", "**"), ("*", "*")]
 
 
@@ -52,7 +57,7 @@ def read_answer(item: Item, output: ModelOutput) -> Answer:
     about = output.metadata or {}
     text, more_follows = output.completion.strip(), False
     if not about.get(VERBATIM):
-        if _REFUSAL.match(text):
+        if _REFUSAL.match(_REASONING.sub("", text).lstrip()):
             return Answer(item, "", "refusal")
         text, more_follows = without_chat(text, item.plain)
     if not text:
@@ -71,8 +76,8 @@ def without_chat(reply: str, prompt: str) -> tuple[str, bool]:
 
 def _after_prompt(text: str, prompt: str) -> str:
     """A reply that is nothing but the prompt stays, to be judged as an echo."""
-    restated = r"\W*" + r"\W+".join(re.findall(r"\w+", prompt)) + r"\b[^\w\s]*\s*"
-    found = re.match(restated, text, re.IGNORECASE)
+    restated = r"\W+".join(re.findall(r"\w+", prompt))
+    found = restated and re.match(rf"\W*{restated}{_PROMPT_END}", text, re.IGNORECASE)
     return text[found.end() :] if found and words(text[found.end() :]) else text
 
 
@@ -81,6 +86,6 @@ def _unwrap(text: str, prompt: str) -> str:
     for opening, closing in _WRAPPERS:
         inner = text.removeprefix(opening).removesuffix(closing)
         wrapped = len(inner) == len(text) - len(opening + closing) and closing not in inner
-        if wrapped and not (prompt[:1] in '"“«' and prompt[-1:] in '"”»'):
+        if wrapped and not (prompt.startswith(('"', "“", "«")) and prompt[-1] in '"”»'):
             return _unwrap(inner.strip(), prompt)
     return text

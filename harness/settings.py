@@ -12,7 +12,7 @@ def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
     settings = {}
     for pair in pairs or ():
         name, equals, value = pair.partition("=")
-        if not equals:
+        if not equals or not name.strip():
             raise UserError(f"{pair!r} is not a setting. Write it as key=value.")
         try:
             settings[name.strip()] = tomllib.loads(f"value = {value}")["value"]

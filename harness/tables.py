@@ -3,13 +3,16 @@
 import csv
 import io
 import json
+import math
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 from charset_normalizer import from_bytes
 
@@ -18,6 +21,8 @@ from witbench.harness.errors import UserError, first_line
 MAX_BYTES = 512 * 2**20
 MAX_TITLE_ROWS = 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+# What Excel leaves of a line of dialogue that starts with "-", having taken it for a formula.
+FORMULA_ERRORS = {"#NAME?", "#ИМЯ?", "#NOM?"}
 
 Row = dict[str, str]
 Layout = Sequence[str]
@@ -57,60 +62,80 @@ def read_table(path: Path, *layouts: Layout) -> Table:
 
 
 def read_text(path: Path) -> str:
-    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None:
-        raise UserError(f"{path} is not readable text. Save it as UTF-8.")
-    text = str(match)
+    match = from_bytes(_read_bytes(path), cp_isolation=ENCODINGS, threshold=1).best()
+    if match is None or "\0" in str(match):
+        raise UserError(f"{path} is not plain text. Save it as UTF-8.")
+    # Files that were joined end to end have a byte-order mark at each seam.
+    text = _plain_newlines(str(match).replace("\ufeff", ""))
     if not text.strip():
         raise UserError(f"{path} is empty. Add a header and rows.")
     return text
 
 
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(
+            f"Cannot read {path} ({error.strerror}). Check its path and permissions."
+        ) from None
+
+
+def _plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _read_delimited(path: Path, layouts: Sequence[Layout]) -> Table:
     text = read_text(path)
-    # The delimiter is the one under which the header has the most columns. A one-column file
-    # ties, and is then read with tabs, so that the commas in its jokes stay text.
+    # The delimiter is the one that gives the earliest header, and then the widest. A one-column
+    # file ties, and is then read with tabs, so that the commas in its jokes stay text.
+    start = text[: csv.field_size_limit()]
     headers = {
         delimiter: header
         for delimiter in "\t,;|"
-        if (header := _find_header(_lenient_rows(text, delimiter), layouts))
+        if (header := _find_header(_csv_rows(start, delimiter, strict=False), layouts))
     }
     if not headers:
         raise _missing_columns(path, layouts, text.strip().splitlines()[0])
-    delimiter = max(headers, key=lambda candidate: len(headers[candidate].keys))
+    delimiter = min(headers, key=lambda mark: (headers[mark].row, -len(headers[mark].keys)))
     grid: list[list[str]] = []
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     try:
-        grid.extend(reader)
+        grid.extend(_csv_rows(text, delimiter, strict=True))
     except csv.Error as error:
-        if delimiter != "\t":
+        # Tab-separated files are commonly written with no quoting at all.
+        unquoted = [line.split("\t") for line in text.split("\n")]
+        if delimiter != "\t" or any(_needs_unquoting(cell) for row in unquoted for cell in row):
             raise UserError(
                 f"{path}, row {len(grid) + 1}: {error}. Put the cell in double quotes and "
                 "double the quotes inside it."
             ) from None
-        # Tab-separated files are commonly written with no quoting at all.
-        grid = [line.split("\t") for line in re.split(r"\r\n?|\n", text)]
+        grid = unquoted
     return _table(path, grid, headers[delimiter])
 
 
-def _lenient_rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text[: csv.field_size_limit()], newline=""), delimiter=delimiter)
+def _csv_rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _needs_unquoting(cell: str) -> bool:
+    """Its quotes are CSV's, not speech marks: they are doubled, or stay open past the line."""
+    return cell.startswith('"') and ('""' in cell or cell.count('"') % 2 == 1)
 
 
 def _read_workbook(path: Path, layouts: Sequence[Layout]) -> Table:
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
+    content, grids = io.BytesIO(_read_bytes(path)), {}
     try:
-        workbook = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError) as error:
+        for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers understate them.
+            # Excel stores a carriage return as `_x000D_`.
+            grids[sheet.title] = [[unescape(_cell(value)) for value in row] for row in sheet.values]
+    except (zipfile.BadZipFile, zlib.error, ParseError, KeyError, OSError, ValueError) as error:
         raise UserError(
             f"{path} is not an XLSX workbook ({first_line(error)}). Save it again."
         ) from None
-    grids = {}
-    for sheet in workbook.worksheets:
-        sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers declare too few rows.
-        grids[sheet.title] = [[_cell(value) for value in row] for row in sheet.values]
-    workbook.close()
     headers = {
         name: found for name, grid in grids.items() if (found := _find_header(grid, layouts))
     }
@@ -140,7 +165,7 @@ def _read_json(path: Path, layouts: Sequence[Layout]) -> Table:
 
 
 def _json_records(path: Path) -> Iterator[dict[str, object]]:
-    """The objects of a JSON list or of JSON Lines, whichever the file's ending says."""
+    """The objects of a JSON list or of JSON Lines, whatever the file's ending says."""
     text, position = read_text(path), 0
     decoder, next_value = json.JSONDecoder(), re.compile(r"\S")
     while start := next_value.search(text, position):
@@ -157,7 +182,9 @@ def _json_records(path: Path) -> Iterator[dict[str, object]]:
 def _cell(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else str(value)
+    # Records that came through pandas have NaN for a missing value.
+    missing = value is None or (isinstance(value, float) and math.isnan(value))
+    return "" if missing else str(value)
 
 
 @dataclass(frozen=True)
@@ -182,15 +209,22 @@ def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
             raise UserError(f"{path} has two `{key}` columns. Rename or remove one.")
     rows, width = [], len(header.keys)
     for number, raw in enumerate(grid[header.row + 1 :], start=header.row + 2):
-        cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
+        cells = [unicodedata.normalize("NFC", _plain_newlines(cell)).strip() for cell in raw]
         if any(cells[width:]):
             raise UserError(
                 f"{path}, row {number}: more cells than the header's {width}. Quote cells that "
                 "contain the separator, or name the extra column."
             )
         # Files that were joined end to end repeat their header.
-        if any(cells) and raw != grid[header.row]:
-            rows.append(dict(zip(header.keys, cells + [""] * width, strict=False)))
+        if not any(cells) or raw == grid[header.row]:
+            continue
+        row = dict(zip(header.keys, cells + [""] * width, strict=False))
+        if lost := next((key for key in header.layout if row[key] in FORMULA_ERRORS), None):
+            raise UserError(
+                f"{path}, row {number}: `{lost}` is the spreadsheet error {row[lost]}. Format the "
+                "column as text and enter the cell again."
+            )
+        rows.append(row)
     return Table(header.layout, rows)
 
 

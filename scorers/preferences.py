@@ -40,10 +40,11 @@ def system_shares(setups: Array, references: Array, outputs: Array) -> dict[str,
     its own, and is no opponent for the others. The mean of an item's numbers is the figure.
     """
     n, answered = len(setups), ~np.isnan(outputs[:, 0])
+    setups, references, outputs = _whole_numbers(np.nan_to_num([setups, references, outputs]))
     overall, relevance, top, wins = _PairMean(n), _PairMean(n), _PairMean(n), np.zeros(n)
     for rows in _chunks(n):
         theirs = setups[rows] @ references.T
-        ours = np.where(answered, setups[rows] @ np.nan_to_num(outputs).T, -np.inf)
+        ours = np.where(answered, setups[rows] @ outputs.T, -np.inf)
         own = ours.diagonal(rows.start)[:, None]
         over_theirs = _wins(own, theirs)
         over_ours = _wins(own, ours) * answered
@@ -61,7 +62,7 @@ def system_shares(setups: Array, references: Array, outputs: Array) -> dict[str,
 
 
 class _PairMean:
-    """The mean of an N×N matrix, in which item i is both row i and column i."""
+    """The mean of a square matrix, in which item i is both row i and column i."""
 
     def __init__(self, n: int) -> None:
         self._rows, self._columns = np.zeros(n), np.zeros(n)
@@ -73,6 +74,15 @@ class _PairMean:
     def by_item(self) -> Array:
         """Both of an item's effects, so that resampling these numbers gives the right spread."""
         return self._rows + self._columns - float(self._rows.mean())
+
+
+def _whole_numbers(embeddings: Array) -> Array:
+    """Scaled and rounded to 20 bits, so that dot products are exact in float64.
+
+    BLAS rounds a product differently by its place in the matrix, which would break ties.
+    """
+    _, exponent = np.frexp(np.abs(embeddings).max())
+    return np.rint(np.ldexp(embeddings.astype(float), 20 - exponent))
 
 
 def _wins(own: Array, others: Array) -> Array:
