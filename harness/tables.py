@@ -129,7 +129,7 @@ def _read_workbook(path: Path, layouts: Sequence[Layout]) -> Table:
     content, grids = io.BytesIO(_read_bytes(path)), {}
     try:
         for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers understate them.
+            sheet.reset_dimensions()  # Some writers declare too few rows.
             # Excel stores a carriage return as `_x000D_`.
             grids[sheet.title] = [[unescape(_cell(value)) for value in row] for row in sheet.values]
     except (zipfile.BadZipFile, zlib.error, ParseError, KeyError, OSError, ValueError) as error:

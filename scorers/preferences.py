@@ -82,11 +82,12 @@ def _whole_numbers(embeddings: Array) -> Array:
     BLAS rounds a product differently by its place in the matrix, which would break ties.
     """
     _, exponent = np.frexp(np.abs(embeddings).max())
-    return np.rint(np.ldexp(embeddings.astype(float), 20 - exponent))
+    scaled: Array = np.ldexp(embeddings.astype(float), 20 - exponent)
+    return scaled.round()
 
 
 def _wins(own: Array, others: Array) -> Array:
-    return (own > others) + 0.5 * (own == others)
+    return np.where(own == others, 0.5, own > others)
 
 
 def _top_half(scores: Array) -> Array:
@@ -95,7 +96,7 @@ def _top_half(scores: Array) -> Array:
     boundary = np.partition(scores, half, axis=1)[:, half, None]
     above, tied = scores > boundary, scores == boundary
     places: Array = (half - above.sum(axis=1, keepdims=True)) / tied.sum(axis=1, keepdims=True)
-    return above + tied * places
+    return np.where(tied, places, above)
 
 
 def _chunks(n: int) -> list[slice]:
