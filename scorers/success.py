@@ -22,6 +22,12 @@ from witbench.scorers.wrapper import in_batches, measured_by
 VERSION = 1
 CHECKS = ("in_language", "whole", "fluent", "fits", "not_plain", "not_copied")
 
+_BUILT_IN = Path(str(files("witbench.scorers.encoders"))) / HEADS_FILE
+
+
+def built_in_heads() -> Heads:
+    return load_heads(_BUILT_IN)
+
 
 def head_verdicts(heads: Heads, pairs: Sequence[tuple[str, str]]) -> list[dict[str, bool]]:
     """What each head says of each prompt and answer."""
@@ -72,8 +78,7 @@ def _successes(outputs: Sequence[Facts]) -> list[tuple[bool, int]]:
 def success(heads: str | None = None) -> Scorer:
     """`heads` is a checkpoint of the `success-heads` recipe, in place of the built-in one."""
     with plain_errors():
-        folder = model_folder(heads) if heads else Path(str(files("witbench.scorers.encoders")))
-        loaded = load_heads(folder / HEADS_FILE)
-    weights = digest_files([folder / HEADS_FILE])
-    signature = f"success:{VERSION} copying:{copying.VERSION} heads:{weights}"
+        path = model_folder(heads) / HEADS_FILE if heads else _BUILT_IN
+        loaded = load_heads(path)
+    signature = f"success:{VERSION} copying:{copying.VERSION} heads:{digest_files([path])}"
     return in_batches(lambda answers: judge(loaded, answers), signature)

@@ -2,15 +2,21 @@
 
 import csv
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
 
+import inspect_ai
 import pytest
 import torch
 from hypothesis import settings
+from inspect_ai.model import get_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from witbench.harness.cli import main
+from witbench.harness.text import words
 
 ROOT = Path(__file__).parent.parent
 STARTER = ROOT / "tasks" / "starter" / "punchline.csv"
@@ -143,3 +149,54 @@ def command():
         return (subprocess.run if wait else subprocess.Popen)(line, cwd=cwd, **streams)
 
     return run
+
+
+@pytest.fixture
+def evaluate(few_jokes):
+    """Runs a task in this process and gives its log. Without `scorers`, nothing is scored."""
+
+    def run(model, task="punchline", *, model_args=None, options=None, **settings):
+        (log,) = inspect_ai.eval(
+            f"witbench/{task}",
+            model=get_model(model, memoize=False, **(model_args or {})),
+            task_args={"data": few_jokes, "scorers": "none", **(options or {})},
+            log_realtime=False,
+            **settings,
+        )
+        return log
+
+    return run
+
+
+@pytest.fixture
+def outputs(evaluate):
+    def run(*arguments, **settings):
+        log = evaluate(*arguments, **settings)
+        assert log.status == "success", log.error
+        return [sample.output.completion for sample in log.samples]
+
+    return run
+
+
+@pytest.fixture
+def witbench(capsys):
+    """Runs the `witbench` command in this process: its status, output and error stream."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def made_up_jokes(write_csv, starter_rows):
+    """Word salad to train on, since every starter joke is a test item."""
+    vocabulary = sorted({word for row in starter_rows for word in words(row["setup"])})
+    drawn = [random.Random(n).sample(vocabulary, 8) for n in range(120)]
+    rows = [
+        {"setup": f"Why {' '.join(w[:4])}?", "punchline": f"{' '.join([w[0], *w[4:]])}."}
+        for w in drawn
+    ]
+    return write_csv(rows, "made-up.csv")

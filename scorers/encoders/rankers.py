@@ -24,11 +24,11 @@ class _Pinned:
     """Takes its vectors from the pass that `success` makes anyway."""
 
     def __init__(self, name: str) -> None:
-        self._encoder = shared_encoder(name)
+        self._name = name
 
     def prefixes(self, texts: Sequence[str]) -> Matrix:
-        vectors = torch.stack([reading.embedding for reading in self._encoder.read(texts)])
-        return vectors.cpu().numpy()
+        readings = shared_encoder(self._name).read(texts)
+        return torch.stack([reading.embedding for reading in readings]).cpu().numpy()
 
     suffixes = prefixes
 

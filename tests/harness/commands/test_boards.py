@@ -1,0 +1,151 @@
+import csv
+import json
+import signal
+import time
+
+import pytest
+
+from witbench.scorers import copying
+from witbench.systems.engine.engine import Engine
+
+CONTROLS = {f"control/{n}" for n in "reference shuffled echo truncated constant literal".split()}
+
+
+@pytest.fixture
+def suite(home, few_jokes, save_model):
+    save_model()
+
+    def write(*systems, task='scorers = "copying"'):
+        listed = ", ".join(systems or ['{model = "local/tiny", max_tokens = 4}'])
+        tasks = f'[[tasks]]\nname = "punchline"\ndata = "{few_jokes}"\n{task}'
+        (home / "mine.toml").write_text(f"systems = [{listed}]\n{tasks}\n")
+        return home / "mine.toml"
+
+    return write
+
+
+def boards(output):
+    return json.loads(output)["boards"]
+
+
+def test_a_suite_ends_in_a_board_with_the_controls(witbench, suite, home):
+    status, shown, _ = witbench("run", suite(task='scorers = "success"\nepochs = 2'))
+    assert status == 0
+    (board,) = boards((home / "results" / "mine.json").read_text())
+    rows = {row["system"]: row for row in board["rows"]}
+    assert rows.keys() == {"local/tiny (max_tokens=4)", *CONTROLS}
+    assert [(row["rank"], row["n"]) for row in board["rows"] if row["rank"]] == [(1, 16)]
+    best = rows["control/reference"]["figures"]["success"]
+    assert best["low"] < best["value"] <= best["high"]
+    cell = f"{best['value']:.1f} ({best['low']:.1f}–{best['high']:.1f})"
+    assert cell in shown
+    assert cell in (home / "results" / "mine.md").read_text()
+    with (home / "results" / "mine.csv").open(encoding="utf-8-sig") as file:
+        lines = [line for line in csv.DictReader(file) if line["metric"] == "success"]
+    assert {line["system"] for line in lines} == rows.keys()
+
+
+def test_only_what_changed_is_run_again(witbench, suite, save_model, monkeypatch):
+    calls, generate = [], Engine.generate
+    monkeypatch.setattr(Engine, "generate", lambda *given: calls.append(1) or generate(*given))
+    first = witbench("run", suite(), "--json")[1]
+    calls.clear()
+    assert witbench("run", suite(), "--json")[1] == first
+    monkeypatch.setattr(copying, "VERSION", 99)
+    (board,) = boards(witbench("run", suite(), "--json")[1])
+    assert all(column["signature"].startswith("copying:99") for column in board["columns"])
+    assert not calls
+    save_model(seed=1)
+    witbench("run", suite())
+    assert calls
+
+
+def test_a_killed_run_resumes_to_the_same_outputs(command, home, save_model, outputs):
+    from inspect_ai.log import read_eval_log
+    from inspect_ai.log._recorders.buffer.buffer import sample_buffer
+
+    save_model()
+    settings = "max_tokens = 40, max_connections = 8, model_args = {dtype = 'float32'}"
+    (home / "long.toml").write_text(
+        f"systems = [{{model = 'local/tiny', {settings}}}]\n"
+        "tasks = [{name = 'punchline', scorers = 'none', limit = 80}]"
+    )
+
+    def finished():
+        for path in (home / "logs").glob("*tiny*/*.eval"):
+            return len(read_eval_log(path).samples or []) + sum(
+                s.completed for s in getattr(sample_buffer(str(path)).get_samples(), "samples", [])
+            )
+        return 0
+
+    process = command("witbench", "run", home / "long.toml", wait=False)
+    while process.poll() is None and finished() < 8:
+        time.sleep(0.1)
+    process.send_signal(signal.SIGKILL)
+    process.communicate()
+    killed = time.time()
+    done = command("witbench", "run", home / "long.toml")
+    assert done.returncode == 0, done.stdout
+    logs = [read_eval_log(path) for path in (home / "logs").glob("*tiny*/*.eval")]
+    (log,) = [log for log in logs if log.status == "success"]
+    kept = [s for s in log.samples if s.events[0].timestamp.timestamp() < killed]
+    assert 0 < len(kept) < 80
+    whole = outputs(
+        "local/tiny",
+        options={"data": "starter"},
+        model_args={"dtype": "float32"},
+        max_tokens=40,
+        limit=80,
+    )
+    assert [sample.output.completion for sample in log.samples] == whole
+
+
+def test_one_bad_system_does_not_lose_the_others(witbench, suite):
+    status, output, errors = witbench("run", suite('"local/absent"', '"control/echo"'), "--json")
+    assert status == 1
+    assert "no checkpoint 'absent'" in errors
+    assert "Not run: local/absent." in boards(output)[0]["notes"]
+
+
+@pytest.mark.parametrize(
+    ("system", "task", "message"),
+    [
+        ('{model = "control/echo", temprature = 1}', "", "`temprature` is not a decoding setting"),
+        ('"control/echo"', "scorer = 'x'", "no option `scorer`"),
+        ('"control/echo', "", "not valid TOML"),
+    ],
+)
+def test_a_bad_suite_gets_one_message(witbench, suite, system, task, message):
+    status, _, errors = witbench("run", suite(system, task=task))
+    assert status == 2
+    assert message in errors
+
+
+def test_other_items_get_another_board_and_other_scorers_another_column(
+    witbench, evaluate, monkeypatch
+):
+    options = {"scorers": "copying"}
+    evaluate("control/echo", options=options, limit=3)
+    evaluate("control/echo", options=options)
+    monkeypatch.setattr(copying, "VERSION", 99)
+    evaluate("control/reference", options=options)
+    found = boards(witbench("leaderboard", "--no-controls", "--json")[1])
+    short, whole = sorted(found, key=lambda board: board["items"])
+    assert (short["items"], whole["items"]) == (3, 8)
+    first, second = (row["figures"].keys() for row in whole["rows"])
+    assert first and second and not first & second
+
+
+def test_a_leaderboard_adds_the_controls_on_the_same_items(witbench, evaluate, write_csv, home):
+    file = write_csv([{"id": "p001", "output": "So."}], "run.csv")
+    name = "replay/<b>|=x"
+    evaluate(name, model_args={"file": file}, options={"scorers": "copying"}, limit=(0, 3))
+    (board,) = boards(witbench("leaderboard", "--json")[1])
+    assert {row["system"]: row["n"] for row in board["rows"]} == dict.fromkeys({name, *CONTROLS}, 3)
+    assert r"replay/\<b\>\|=x | " in (home / "results" / "leaderboard.md").read_text()
+
+
+def test_a_log_that_is_not_one_is_named(witbench, home):
+    (home / "cut.eval").write_bytes(b"PK")
+    assert "not a whole log" in witbench("leaderboard", home / "cut.eval")[2]
+    assert "Run an evaluation first" in witbench("leaderboard")[2]
