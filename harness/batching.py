@@ -49,11 +49,12 @@ class Batcher(Generic[In, Out]):
             results = await asyncio.get_running_loop().run_in_executor(
                 _COMPUTE, self._work, list(requests)
             )
+            answered = list(zip(futures, results, strict=True))
         except Exception as error:
             for future in futures:
                 if not future.done():
                     future.set_exception(error)
         else:
-            for future, result in zip(futures, results, strict=True):
+            for future, result in answered:
                 if not future.done():
                     future.set_result(result)

@@ -24,7 +24,7 @@ def near_any(texts: Sequence[str], held_out: Sequence[str]) -> list[bool]:
     """Which texts retell a held-out one, going by the TF-IDF cosine of their words."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    if not texts or not held_out:
+    if not texts or not any(map(words, held_out)):
         return [False] * len(texts)
     vectors = TfidfVectorizer(analyzer=words, binary=True, dtype=np.float32).fit_transform(
         [*texts, *held_out]

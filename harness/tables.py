@@ -62,7 +62,9 @@ def read_table(path: Path, *layouts: Layout) -> Table:
 
 
 def read_text(path: Path) -> str:
-    match = from_bytes(_read_bytes(path), cp_isolation=ENCODINGS, threshold=1).best()
+    readings = from_bytes(_read_bytes(path), cp_isolation=ENCODINGS, threshold=math.inf)
+    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
+    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         raise UserError(f"{path} is not plain text. Save it as UTF-8.")
     # Files that were joined end to end have a byte-order mark at each seam.

@@ -43,7 +43,6 @@ def assemble(
         solver=ask(),
         scorer=list(scorers) or None,
         config=GenerateConfig(**settings),
-        score_on_error=True,
         # `eval-set` goes by the version, so it runs again when a data file was edited.
         version=f"{benchmark.version}+{digest([item.model_dump() for item in items])}",
         metadata={KEY: record.model_dump()},

@@ -104,7 +104,6 @@ def test_a_short_cp1252_file_whose_only_accent_is_a_word_by_itself(home):
     assert read(home, f"text\n{joke}\n".encode("cp1252")) == [{"text": joke}]
 
 
-@pytest.mark.xfail(strict=True, reason="charset-normalizer can prefer CP1251 to valid UTF-8")
 @pytest.mark.parametrize("joke", ["Ha ¯\\_(ツ)_/¯", "Ha a\u200bb", "Ha —…—"])
 def test_valid_utf8_is_never_read_as_a_code_page(home, joke):
     assert read(home, f"text\n{joke}") == [{"text": joke}]
