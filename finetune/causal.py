@@ -86,7 +86,9 @@ def encode(prompter: Prompter, item: Item) -> Encoded:
     before, together = plain(lead), plain(lead + answer)
     tokens = together[len(before) :] if together[: len(before)] == before else plain(answer)
     if tokenizer.eos_token_id is None:
-        raise UserError("The base's tokenizer has no end token, so it cannot learn to stop. Add one.")
+        raise UserError(
+            "The base's tokenizer has no end token, so it cannot learn to stop. Add one."
+        )
     tokens.append(tokenizer.eos_token_id)
     return {"input_ids": prompt + tokens, "labels": [IGNORED] * len(prompt) + tokens}
 

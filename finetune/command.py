@@ -134,4 +134,5 @@ def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str
         training_data=save_training_data(trained.examples),
         rows=trained.rows,
         outcome=trained.outcome,
+        note=trained.note,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from witbench.finetune.job import RecipeSettings
-from witbench.harness.catalogue import CORPORA
+from witbench.harness.catalogue import corpora_for
 from witbench.harness.commands import tell
 from witbench.harness.corpora import STARTER, away_from, in_split, load_jokes
 from witbench.harness.errors import UserError
@@ -74,7 +74,7 @@ def _listed(rows: dict[str, int]) -> str:
 
 def _other_test_items(data: str) -> dict[str, list[Joke]]:
     """The sets that are all test data, and the test split of each other corpus on this machine."""
-    names = [name for name, corpus in CORPORA.items() if corpus.all_test or corpus.path.exists()]
+    names = [name for name, c in corpora_for("punchline").items() if c.all_test or c.is_here]
     found = {}
     for name in (STARTER, *names):
         try:

@@ -137,7 +137,10 @@ def _with_thresholds(
     heads: dict[str, Head], validation: Examples, settings: Settings
 ) -> dict[str, Head]:
     placed = {}
-    for name, lost in (("fluent", settings.lost_as_scrambled), ("not_plain", settings.lost_as_plain)):
+    for name, lost in (
+        ("fluent", settings.lost_as_scrambled),
+        ("not_plain", settings.lost_as_plain),
+    ):
         real = heads[name].margins(validation["reference"])
         placed[name] = replace(heads[name], threshold=float(np.quantile(real, lost)))
     budgets = {

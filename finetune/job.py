@@ -36,3 +36,4 @@ class Trained:
     outcome: dict[str, Any] = field(default_factory=dict)
     prompt: str | None = None
     base_weights: str | None = None
+    note: str = ""

@@ -16,6 +16,8 @@ class Benchmark(BaseModel):
     """The task options that give the same items and scorers again, from any directory."""
     ranking: str
     """The measure that orders a board."""
+    beside: list[str] = []
+    """The measures that stand next to it."""
     controls: list[str]
     """Those that the data has answers for."""
     default_settings: dict[str, Any] = {}

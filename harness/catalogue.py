@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pooch
@@ -15,6 +15,10 @@ _CLEANCOMEDY = f"{_GITHUB}/gorovuha/CleanComedy/251588d5dda625966b1fd51a84e40d94
 _COLBERT = (
     f"{_GITHUB}/Moradnejad/ColBERT-Using-BERT-Sentence-Embedding-for-Humor-Detection"
     "/1cb05ec1476e0fb21f1a624957dbc49b8388fc23"
+)
+_SEMEVAL = (
+    f"{_GITHUB}/hhexiy/pungen/db733d26a366caa8df0eb14b09f509ca446ec32b"
+    "/data/semeval2017_task7/data/test"
 )
 
 
@@ -30,10 +34,26 @@ class Corpus:
     all_test: bool = False
     joke_flag: str | None = None
     """In a corpus that mixes jokes with other text, the column that is `True` for a joke."""
+    task: str = "punchline"
+    siblings: tuple[tuple[str, str], ...] = ()
+    """The names and checksums of further files, in the same folder here and at the source."""
 
     @property
     def path(self) -> Path:
         return workspace.corpora() / self.file
+
+    @property
+    def parts(self) -> list["Corpus"]:
+        """A corpus of one file for each of this one's."""
+        folder, source = self.file.rpartition("/")[0], self.url.rpartition("/")[0]
+        return [self] + [
+            replace(self, file=f"{folder}/{name}", url=f"{source}/{name}", checksum=checksum)
+            for name, checksum in self.siblings
+        ]
+
+    @property
+    def is_here(self) -> bool:
+        return all(part.path.exists() for part in self.parts)
 
 
 CORPORA = {
@@ -65,6 +85,29 @@ CORPORA = {
             checksum="sha256:abe1435643d449c5ee6fe5ca3b18e0137bdf923330564deadc1102b4e56a20c0",
             joke_flag="humor",
         ),
+        Corpus(
+            name="semeval2017",
+            about="2,396 English puns with their pun word and both senses",
+            credit="SemEval-2017 Task 7 (Miller, Hempelmann, Gurevych), partly CC BY-NC",
+            file="semeval2017/subtask3-homographic-test.xml",
+            url=f"{_SEMEVAL}/subtask3-homographic-test.xml",
+            checksum="sha256:81c1c31897c8173b8d953d83c1708915d8be9e0f0122436fffaabe00710500ff",
+            task="wordplay",
+            siblings=(
+                (
+                    "subtask3-homographic-test.gold",
+                    "sha256:e48d9e18ba923e4e1302272dc9e4b752c5dc447ecd2324ccecb69c018256aebe",
+                ),
+                (
+                    "subtask3-heterographic-test.xml",
+                    "sha256:52b783729a035dbba83cc5c330c5f03abd571c19546bbe12b1dbaeb36e2d7b93",
+                ),
+                (
+                    "subtask3-heterographic-test.gold",
+                    "sha256:97d503251d3c74326bc5de0f8c56e3a46cdf2eec2965393e16e96b20297af4b2",
+                ),
+            ),
+        ),
     )
 }
 
@@ -75,15 +118,20 @@ def find_corpus(name: str) -> Corpus:
     return CORPORA[name]
 
 
+def corpora_for(task: str) -> dict[str, Corpus]:
+    return {name: corpus for name, corpus in CORPORA.items() if corpus.task == task}
+
+
 def fetch(corpus: Corpus) -> Path:
-    """The corpus file, downloaded if it is missing and checked either way."""
-    if not corpus.path.exists():
-        _download(corpus)
-    elif not _is_pinned(corpus.path.read_bytes(), corpus.checksum):
-        raise UserError(
-            f"{corpus.path} is not the pinned {corpus.name} file. Move it away and run "
-            f"`witbench data fetch {corpus.name}`, or pass it by path as your own data."
-        )
+    """The corpus's first file. Each is downloaded if it is missing, and checked either way."""
+    for part in corpus.parts:
+        if not part.path.exists():
+            _download(part)
+        elif not _is_pinned(part.path.read_bytes(), part.checksum):
+            raise UserError(
+                f"{part.path} is not the pinned {corpus.name} file. Move it away and run "
+                f"`witbench data fetch {corpus.name}`, or pass it by path as your own data."
+            )
     return corpus.path
 
 

@@ -16,6 +16,7 @@ _COMMANDS = {
     "train": ("finetune.command:train", "Train a checkpoint from a recipe."),
     "generate": ("harness.commands.generate:generate", "Try a system by hand."),
     "data": ("harness.commands.data:app", "List and fetch corpora."),
+    "export": ("harness.commands.export:app", "Write a run as a JOKER submission."),
 }
 
 app = App(name="witbench", help="Compare humour-generation systems.")

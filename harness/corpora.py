@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import get_args
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA, Corpus, fetch
+from witbench.harness.catalogue import CORPORA, Corpus, corpora_for, fetch
 from witbench.harness.errors import UserError
 from witbench.harness.jokes import Joke, JokeFile, jokes_from_rows, read_jokes
-from witbench.harness.splits import Split, near_any, split_of
+from witbench.harness.splits import check_split, near_any, split_of
 from witbench.harness.tables import read_table
 from witbench.harness.text import normalise
-
 
 STARTER = "starter"
 
@@ -32,9 +30,8 @@ class Selection:
 
 def select_jokes(data: str, split: str | None) -> Selection:
     """What `-T data=` and `-T split=` mean."""
-    if split not in (None, *get_args(Split)):
-        raise UserError(f"There is no split {split!r}. Choose from: {', '.join(get_args(Split))}.")
-    found, is_named = load_jokes(data), data in (STARTER, *CORPORA)
+    check_split(split)
+    found, is_named = load_jokes(data), data in (STARTER, *corpora_for("punchline"))
     source = data if is_named else str(data_file(data))
     label = "starter (model-written)" if data == STARTER else Path(source).name
     if split is None and (not is_named or _all_test(data)):
@@ -50,7 +47,7 @@ def load_jokes(data: str) -> JokeFile:
     """Every joke of the starter set, a named corpus or a user's file."""
     if data == STARTER:
         return read_jokes(starter_file("punchline.csv"))
-    if data in CORPORA:
+    if data in corpora_for("punchline"):
         return _corpus_jokes(CORPORA[data], fetch(CORPORA[data]))
     return read_jokes(data_file(data))
 
@@ -59,12 +56,12 @@ def starter_file(name: str) -> Path:
     return Path(str(files("witbench.tasks") / STARTER / name))
 
 
-def data_file(data: str) -> Path:
+def data_file(data: str, task: str = "punchline") -> Path:
     path = workspace.user_path(data)
     if not path.is_file():
         raise UserError(
-            f"{data!r} is neither a corpus nor a file ({path}). "
-            f"Give a path, or one of: starter, {', '.join(CORPORA)}."
+            f"{data!r} is neither a corpus of this task nor a file ({path}). "
+            f"Give a path, or one of: starter, {', '.join(corpora_for(task))}."
         )
     return path
 

@@ -20,12 +20,20 @@ class Item(BaseModel):
     parts: dict[str, str]
     """The prompt's named parts, for checkpoints that were trained on a template."""
     plain: str
-    """The prompt for a base model to continue."""
+    """The input with no wording around it."""
+    lead_in: str = ""
+    """What a base model continues, where `plain` alone would not tell it the task."""
     instruction: str
     """The prompt for a chat model."""
+    language: str = "en"
+    """Of the answer."""
+    rows: dict[str, str] = Field(default_factory=dict)
+    """Where rows of the data were merged into it: their ids, each with its input as written."""
     corpus: str | None = None
     """The corpus whose training split must not be copied."""
     references: list[str] = Field(default_factory=list)
+    pun_words: list[str] = Field(default_factory=list)
+    """The words that carry the references' puns."""
     decoys: dict[str, str] = Field(default_factory=dict)
     """The answers of the controls that cannot work theirs out from the reference."""
 
@@ -38,7 +46,7 @@ class Item(BaseModel):
         )
 
     def without_answers(self) -> Self:
-        return self.model_copy(update={"references": [], "decoys": {}})
+        return self.model_copy(update={"references": [], "pun_words": [], "decoys": {}})
 
 
 class Cue(BaseModel):
@@ -46,6 +54,8 @@ class Cue(BaseModel):
 
     item: Item
     epoch: int
+    step: str | None = None
+    """Set when the message asks for one of the three steps, and not for the answer at once."""
 
     def attach_to(self, message: ChatMessageUser) -> None:
         message.metadata = {**(message.metadata or {}), KEY: self.model_dump()}

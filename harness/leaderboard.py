@@ -27,6 +27,7 @@ class Row:
     n: int
     failures: dict[str, int]
     tokens: int
+    characters: int
     figures: dict[str, Estimate]
     rank: int | None = None
     note: str = ""
@@ -39,6 +40,7 @@ class Board:
     items: int
     signature: str
     ranking: str
+    beside: list[str]
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
@@ -72,18 +74,21 @@ def build_board(runs: Sequence[Run], notes: Sequence[str] = ()) -> Board:
                 n=run.samples,
                 failures=dict(run.failures),
                 tokens=run.tokens,
+                characters=run.characters,
                 figures={column.name: figure for column, figure in figures.items()},
             )
         )
+    remarks = {f"{run.system.model}: {run.system.note}": None for run in runs if run.system.note}
     return Board(
         task=benchmark.task,
         data=benchmark.data,
         items=len(runs[0].item_ids),
         signature=runs[0].signature,
         ranking=benchmark.ranking,
+        beside=[name for name in benchmark.beside if any(c.name == name for c in columns)],
         columns=list(columns),
         rows=_ranked(rows, benchmark.ranking),
-        notes=[note for note in (benchmark.note, *notes) if note],
+        notes=[note for note in (benchmark.note, *notes, *remarks) if note],
     )
 
 
@@ -111,6 +116,8 @@ def _figures(run: Run, suffixes: dict[str, str]) -> dict[Column, Estimate]:
 
 def _ranked(rows: list[Row], ranking: str) -> list[Row]:
     """Controls stand among the systems, where their score puts them, but take no rank."""
+    if not any(ranking in row.figures for row in rows):
+        return sorted(rows, key=lambda row: (row.control, row.system))
     contenders = []
     for row in rows:
         leaked = row.figures.get("trained_on_item")

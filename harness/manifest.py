@@ -29,6 +29,8 @@ class Manifest(BaseModel):
     """The key of its rows in the workspace, for `load_training_data`."""
     rows: dict[str, int]
     outcome: dict[str, Any]
+    note: str = ""
+    """What a board says of this checkpoint."""
 
     def save(self, folder: Path) -> None:
         workspace.write_atomically(folder / MANIFEST_FILE, self.model_dump_json(indent=2) + "\n")

@@ -46,7 +46,7 @@ class Measure:
 
 
 def share(name: str) -> Measure:
-    """The share of all items whose fact `name` is true."""
+    """The share of all items whose fact `name` is true, or its mean if it runs from 0 to 1."""
     return Measure(name, lambda outputs: [(facts.get(name, False), 1) for facts in outputs])
 
 

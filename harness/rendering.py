@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -97,27 +98,37 @@ def _notes(board: Board) -> list[str]:
 
 
 def _summary(board: Board) -> Grid:
-    return [["rank", "system", board.ranking, "n", "failed", "tokens"]] + [
+    present = {column.name for column in board.columns}
+    names = [name for name in (board.ranking, *board.beside) if name in present]
+    return [["rank", "system", *names, "n", "failed", "usage"]] + [
         [
             str(row.rank or ("control" if row.control else "–")),
             row.system,
-            _cell(row.figures.get(board.ranking)),
+            *(_cell(row.figures.get(name)) for name in names),
             f"{row.n:,}",
             _failures(row),
-            f"{row.tokens:,}" if row.tokens else "",
+            _usage(row),
         ]
         for row in board.rows
     ]
 
 
 def _details(board: Board) -> Iterator[tuple[str, Grid]]:
-    by_scorer: dict[str, list[Column]] = {}
+    """A table for each scorer of several figures, and one for all the others."""
+    counts = Counter(column.scorer for column in board.columns)
+    tables: dict[str, list[Column]] = {}
     for column in board.columns:
-        if column.name != board.ranking:
-            by_scorer.setdefault(column.scorer, []).append(column)
-    for scorer, columns in by_scorer.items():
+        if column.name not in (board.ranking, *board.beside):
+            title = column.scorer if counts[column.scorer] > 1 else "further figures"
+            tables.setdefault(title, []).append(column)
+    for title, columns in tables.items():
         cells = [[r.system, *(_cell(r.figures.get(c.name)) for c in columns)] for r in board.rows]
-        yield scorer, [["system", *(column.name for column in columns)], *cells]
+        yield title, [["system", *(column.name for column in columns)], *cells]
+
+
+def _usage(row: Row) -> str:
+    counts = {"tokens": row.tokens, "characters": row.characters}
+    return ", ".join(f"{count:,} {unit}" for unit, count in counts.items() if count)
 
 
 def _cell(figure: Estimate | None) -> str:

@@ -40,6 +40,8 @@ class Run:
     samples: int
     failures: Counter[str]
     tokens: int
+    characters: int
+    """Of the sources, for a service that charges by them."""
     scores: dict[str, Scored]
 
     @property
@@ -73,13 +75,24 @@ def read_run(path: Path) -> Run:
         created=log.eval.created,
         benchmark=benchmark,
         items_hash=digest(
-            [[item.id, item.parts, item.references, bool(item.corpus)] for item in distinct]
+            [
+                [
+                    item.id,
+                    item.parts,
+                    item.references,
+                    item.pun_words,
+                    item.language,
+                    bool(item.corpus),
+                ]
+                for item in distinct
+            ]
         ),
         item_ids=[item.id for item in distinct],
         system=_system(log, benchmark),
         samples=len(samples),
         failures=Counter(filter(None, failures)),
         tokens=sum(usage.total_tokens for usage in log.stats.model_usage.values()),
+        characters=sum((s.output.metadata or {}).get("characters", 0) for s in samples),
         scores=_scores(path, samples, items),
     )
 
@@ -133,6 +146,8 @@ def _system(log: EvalLog, benchmark: Benchmark) -> System:
     about: dict[str, Any] = next(
         (s.output.metadata for s in log.samples or [] if s.output.metadata), {}
     )
+    missing = " ".join(about.get("missing_letters") or "")
+    notes = [about.get("note"), missing and f"Its tokenizer cannot write {missing}."]
     chosen = {k: v for k, v in settings.items() if benchmark.default_settings.get(k) != v}
     return System(
         model=split_fingerprint(log.eval.model)[0],
@@ -141,6 +156,7 @@ def _system(log: EvalLog, benchmark: Benchmark) -> System:
         solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
         settings=_listed(chosen | arguments),
         fingerprint=digest(log.eval.model, benchmark.server, settings, arguments, solvers),
+        note=" ".join(filter(None, notes)),
     )
 
 

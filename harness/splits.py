@@ -1,10 +1,11 @@
 """Train, validation and test splits that do not leak into each other."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
+from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
 from witbench.harness.text import normalise, words
 
@@ -12,6 +13,11 @@ Split = Literal["train", "validation", "test"]
 
 NEAR_COSINE = 0.5
 _CELLS_AT_ONCE = 20_000_000
+
+
+def check_split(split: str | None) -> None:
+    if split not in (None, *get_args(Split)):
+        raise UserError(f"There is no split {split!r}. Choose from: {', '.join(get_args(Split))}.")
 
 
 def split_of(source: str) -> Split:

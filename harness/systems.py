@@ -30,6 +30,7 @@ class System:
     solvers: list[str]
     settings: str
     fingerprint: str
+    note: str = ""
 
     @property
     def is_control(self) -> bool:

@@ -35,6 +35,7 @@ def copies_prompt(prompt: str, text: str) -> bool:
 class CopyIndex:
     def __init__(self, jokes: Sequence[Joke]) -> None:
         self._ids = [joke.id for joke in jokes]
+        self.setups = {normalise(joke.setup) for joke in jokes}
         self._whole: dict[tuple[str, ...], str] = {}
         self._containing: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for number, joke in enumerate(jokes):
@@ -78,7 +79,8 @@ def _facts(answer: Answer) -> dict[str, Any]:
     if answer.training_data and (index := _training_index(answer.training_data)):
         sources["copies_own_data"] = index.source_of(prompt, answer.text)
         jokes = [f"{prompt} {reference}" for reference in answer.item.references]
-        facts["trained_on_item"] = any(index.source_of("", joke) for joke in jokes)
+        retold = any(index.source_of("", joke) for joke in jokes)
+        facts["trained_on_item"] = retold or normalise(prompt) in index.setups
     found = [f"{name}: joke {source}" for name, source in sources.items() if source]
     return {
         **facts,

@@ -6,7 +6,7 @@ from typing import Any
 
 from witbench.harness.text import words
 
-_SCRIPTS = {"en": "LATIN", "fr": "LATIN", "ru": "CYRILLIC"}
+_SCRIPTS = {"en": "LATIN", "ru": "CYRILLIC"}
 _MIN_SCRIPT_SHARE = 0.8
 _MIN_WORDS = 5
 """An identifier guesses wildly on less, and a short pun is often no language's word."""
@@ -20,7 +20,18 @@ def is_in(language: str, text: str) -> bool:
         return False
     if len(tokens) < _MIN_WORDS:
         return True
-    return bool(dict(_identifier().rank(text.lower()))[language] >= _MIN_CHANCE)
+    return _chances(text)[language] >= _MIN_CHANCE
+
+
+def reads_as_english(text: str, *, rather_than: str) -> bool:
+    if len(words(text)) < _MIN_WORDS:
+        return False
+    chances = _chances(text)
+    return chances["en"] > chances[rather_than]
+
+
+def _chances(text: str) -> dict[str, float]:
+    return dict(_identifier().rank(text.lower()))
 
 
 @cache

@@ -14,7 +14,7 @@ from witbench.harness.measures import Array, Facts, Measure, percentage
 from witbench.scorers.encoders import DEFAULT_ENCODER, encoder_identity
 from witbench.scorers.encoders.heads import Matrix
 from witbench.scorers.preferences import system_shares
-from witbench.scorers.wrapper import in_batches, measured_by
+from witbench.scorers.wrapper import in_batches, measured_by, references_of
 
 VERSION = 1
 MAX_BLOCK = 2000
@@ -30,7 +30,9 @@ def _judge(encoder: str, identity: str, answers: Sequence[Answer]) -> list[dict[
     ranker = load_ranker(encoder, identity)
     setups = ranker.prefixes([answer.item.plain for answer in answers])
     # One vector a text, so that an output equal to its reference ties with it exactly.
-    texts = list(dict.fromkeys(t for a in answers for t in (a.item.references[0], a.text)))
+    texts = list(
+        dict.fromkeys(t for a in answers for t in (references_of(a, "rankgen")[0], a.text))
+    )
     suffixes = dict(zip(texts, ranker.suffixes(texts), strict=True))
     return [
         {

@@ -45,6 +45,8 @@ def head_verdicts(heads: Heads, pairs: Sequence[tuple[str, str]]) -> list[dict[s
 
 
 def judge(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    if answers[0].item.task != "punchline":
+        raise UserError(f"`success` cannot judge {answers[0].item.task}. Leave it out.")
     pairs = list(dict.fromkeys((a.item.plain, a.text) for a in answers if not a.failure))
     verdicts = dict(zip(pairs, head_verdicts(heads, pairs), strict=True))
     return [

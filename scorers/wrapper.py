@@ -65,3 +65,17 @@ def in_batches(judge: Judge, signature: str) -> Scorer:
 
     score.__dict__["signature"] = signature
     return score
+
+
+def yes_or_no(name: str, version: int, test: Callable[[Answer], bool]) -> Scorer:
+    """The scorer behind a `share(name)`."""
+    return in_batches(
+        lambda answers: [dict.fromkeys(("value", name), test(answer)) for answer in answers],
+        f"{name}:{version}",
+    )
+
+
+def references_of(answer: Answer, scorer_name: str) -> list[str]:
+    if not answer.item.references:
+        raise UserError(f"{scorer_name} needs references, and the data has none. Leave it out.")
+    return answer.item.references

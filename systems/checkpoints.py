@@ -1,7 +1,7 @@
 """A checkpoint on disk, checked as far as is possible without loading it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,9 @@ from witbench.harness.hashing import digest
 from witbench.harness.hub import folder_hash, model_folder, weight_files
 from witbench.harness.manifest import Manifest, load_manifest
 
+STEPS = ("first_meaning", "both_meanings", "translation")
+"""A three-step checkpoint has a whole model for each, in a folder of that name."""
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -21,9 +24,12 @@ class Checkpoint:
     manifest: Manifest | None
     base: "Checkpoint | None"
     """Set for an adapter."""
+    steps: dict[str, "Checkpoint"] = field(default_factory=dict)
 
     @cached_property
     def weights_hash(self) -> str:
+        if self.steps:
+            return digest(folder_hash(self.folder), [s.weights_hash for s in self.steps.values()])
         return digest(folder_hash(self.folder), self.base and self.base.weights_hash)
 
     @property
@@ -37,9 +43,18 @@ class Checkpoint:
         return self.base.tokenizer_folder if self.base and not has_own else self.folder
 
 
-def find_checkpoint(name: str, base: str | None = None, revision: str | None = None) -> Checkpoint:
+def find_checkpoint(
+    name: str, base: str | None = None, revision: str | None = None, *, as_step: bool = False
+) -> Checkpoint:
     """`base` stands in for the one that an adapter names."""
     folder = model_folder(name, revision)
+    if (folder / STEPS[0]).is_dir() and (manifest := load_manifest(folder)):
+        if base:
+            raise UserError(f"{name} holds full models, not an adapter. Leave out `base`.")
+        steps = {step: find_checkpoint(str(folder / step), as_step=True) for step in STEPS}
+        return Checkpoint(name, folder, manifest, None, steps)
+    if folder.name in STEPS and (folder.parent / STEPS[0]).is_dir() and not as_step:
+        raise UserError(f"{name} is one step of three. Name the folder above it.")
     is_adapter = (folder / "adapter_config.json").exists()
     config = _read_config(folder / ("adapter_config.json" if is_adapter else "config.json"))
     _check_weights(folder)

@@ -1,35 +1,22 @@
 """`local/NAME`: a checkpoint on this machine, decoded by witbench's engine."""
 
-from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from inspect_ai.model import (
-    ChatCompletionChoice,
-    ChatMessage,
-    ChatMessageAssistant,
-    GenerateConfig,
-    ModelOutput,
-    ModelUsage,
-    modelapi,
-)
+from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from witbench.harness.answers import VERBATIM
 from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import plain_errors, sample_state
-from witbench.harness.items import Item, find_cue
+from witbench.harness.items import find_cue
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
-from witbench.systems.engine.settings import ENGINE_VERSION, MAX_ROWS, Completion, Decoding, Request
-from witbench.systems.prompts import CHAT, PLAIN, Prompter, Turn
+from witbench.systems.engine.settings import ENGINE_VERSION, MAX_ROWS, Decoding
+from witbench.systems.prompts import CHAT
 from witbench.systems.provider import DECODING, Provider
-
-if TYPE_CHECKING:
-    from witbench.systems.engine.engine import Engine
+from witbench.systems.runner import Call, Runner
 
 MAX_CHOICES = 1000
 
@@ -47,14 +34,7 @@ class Options(BaseModel):
     repetition_penalty: float | None = None
     no_repeat_ngram_size: int | None = None
     min_new_tokens: int | None = None
-
-
-@dataclass(frozen=True)
-class Call:
-    turns: list[Turn]
-    item: Item | None
-    decoding: Decoding
-    seeds: list[int]
+    num_beams: int | None = None
 
 
 @modelapi("local")
@@ -73,6 +53,7 @@ class Local(Provider):
             self.options = _parse_options(arguments)
         super().__init__(model_name, base_url, config)
         self._batcher = Batcher(self._complete, quiet=0.2)
+        self._runners: dict[str | None, Runner] = {}
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -81,7 +62,9 @@ class Local(Provider):
     def fingerprint(self) -> str:
         weights = self.checkpoint.weights_hash
         device, dtype = self._placement()
-        options = self.options.model_dump(exclude={"base", "device", "dtype", "batch_size"})
+        options = self.options.model_dump(
+            exclude={"base", "device", "dtype", "batch_size"}, exclude_none=True
+        )
         engine = [ENGINE_VERSION, version("transformers"), device.type, str(dtype)]
         return digest(weights, options, engine)
 
@@ -90,6 +73,19 @@ class Local(Provider):
         self._decoding(config)
         if config.num_choices is not None and not 1 <= config.num_choices <= MAX_CHOICES:
             raise UserError(f"num_choices must be from 1 to {MAX_CHOICES}. Change it.")
+        if (config.num_choices or 1) > 1 and (self.options.num_beams or 1) > 1:
+            raise UserError("Beam search gives one choice. Leave out num_choices or num_beams.")
+
+    def check_step(self, step: str | None) -> None:
+        manifest = self.checkpoint.manifest
+        if not self.checkpoint.steps:
+            # A checkpoint that learnt one template would take the steps' wording for a pun.
+            super().check_step(step if manifest and manifest.prompt != CHAT else None)
+        elif step is None or self.options.prompt:
+            raise UserError(
+                f"{self.name} works in three steps, with its own prompts. Run it with "
+                "`--solver witbench/three_step`, and without `prompt`."
+            )
 
     def max_connections(self) -> int:
         return MAX_ROWS
@@ -99,18 +95,25 @@ class Local(Provider):
 
     def close(self) -> None:
         """Free the weights."""
-        self.__dict__.pop("_engine", None)
+        self._runners.clear()
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
         turns = [{"role": message.role, "content": message.text} for message in messages]
         cue, state = find_cue(messages), sample_state()
         if cue:
-            draw: object = [cue.item.id, cue.epoch]
+            draw: object = [cue.item.id, cue.epoch, *filter(None, [cue.step])]
         else:
             draw = [state.sample_id, state.epoch, turns] if state else turns
         seeds = [digest_number(config.seed or 0, draw, n) for n in range(config.num_choices or 1)]
-        call = Call(turns, cue.item if cue else None, self._decoding(config), seeds)
-        return await self._batcher.submit(call)
+        output = await self._batcher.submit(Call(turns, cue, self._decoding(config), seeds))
+        manifest = self.checkpoint.manifest
+        about = {
+            "base": self.checkpoint.root.name if self.checkpoint.base else None,
+            "training_data": manifest.training_data if manifest else None,
+            "note": manifest.note if manifest else "",
+        }
+        output.model, output.metadata = self.model_name, {**(output.metadata or {}), **about}
+        return output
 
     def _decoding(self, config: GenerateConfig) -> Decoding:
         asked = {
@@ -119,6 +122,8 @@ class Local(Provider):
             "max_new_tokens": config.max_tokens,
             "stop": config.stop_seqs,
         }
+        if config.temperature is None and (self.options.num_beams or 1) > 1:
+            asked["temperature"] = 0
         try:
             return Decoding(**{name: value for name, value in asked.items() if value is not None})
         except ValidationError as error:
@@ -130,62 +135,21 @@ class Local(Provider):
         device = pick_device(self.options.device)
         return device, pick_dtype(device, self.options.dtype)
 
-    @cached_property
-    def _engine(self) -> "Engine":
-        from witbench.systems.engine.engine import Engine
-        from witbench.systems.engine.loading import load_model, load_tokenizer
-
-        tokenizer = load_tokenizer(self.checkpoint)
-        model = load_model(self.checkpoint, *self._placement())
-        return Engine(model, tokenizer, max_rows=self.options.batch_size)
-
-    @cached_property
-    def _prompter(self) -> Prompter:
-        manifest, tokenizer = self.checkpoint.manifest, self._engine.tokenizer
-        trained_on = manifest.prompt if manifest else None
-        form = self.options.prompt or trained_on or (CHAT if tokenizer.chat_template else PLAIN)
-        return Prompter(tokenizer, form)
-
     def _complete(self, calls: list[Call]) -> list[ModelOutput]:
-        prompts = [self._prompter.encode(call.turns, call.item) for call in calls]
-        groups: dict[Decoding, list[int]] = defaultdict(list)
-        for number, call in enumerate(calls):
-            single_line = call.item is not None and self._prompter.form != CHAT
-            groups[call.decoding.model_copy(update={"single_line": single_line})].append(number)
+        steps = [call.cue.step if call.cue and self.checkpoint.steps else None for call in calls]
         outputs = {}
-        for decoding, numbers in groups.items():
-            requests = [Request(prompts[n], seed) for n in numbers for seed in calls[n].seeds]
-            completions = iter(self._engine.generate(requests, decoding))
-            for n in numbers:
-                outputs[n] = self._output(prompts[n], [next(completions) for _ in calls[n].seeds])
-        return [outputs[number] for number in range(len(calls))]
+        for step in dict.fromkeys(steps):
+            own = [call for call, its_step in zip(calls, steps, strict=True) if its_step == step]
+            outputs[step] = iter(self._runner(step).complete(own))
+        return [next(outputs[step]) for step in steps]
 
-    def _output(self, prompt: tuple[int, ...], completions: list[Completion]) -> ModelOutput:
-        generated = sum(len(completion.tokens) for completion in completions)
-        manifest = self.checkpoint.manifest
-        return ModelOutput(
-            model=self.model_name,
-            choices=[
-                ChatCompletionChoice(
-                    message=ChatMessageAssistant(content=completion.text, source="generate"),
-                    stop_reason=completion.ending,
-                )
-                for completion in completions
-            ],
-            usage=ModelUsage(
-                input_tokens=len(prompt),
-                output_tokens=generated,
-                total_tokens=len(prompt) + generated,
-            ),
-            error=None if generated else "the prompt is longer than the model's context",
-            metadata={
-                VERBATIM: self._prompter.form != CHAT,
-                "base": self.checkpoint.root.name if self.checkpoint.base else None,
-                "training_data": manifest.training_data if manifest else None,
-                "prompt_form": self._prompter.form,
-                "dtype": str(self._engine.model.dtype).removeprefix("torch."),
-            },
-        )
+    def _runner(self, step: str | None) -> Runner:
+        if step not in self._runners:
+            checkpoint = self.checkpoint.steps[step] if step else self.checkpoint
+            self._runners[step] = Runner(
+                checkpoint, self._placement(), self.options.batch_size, self.options.prompt
+            )
+        return self._runners[step]
 
 
 def _parse_options(arguments: dict[str, Any]) -> Options:

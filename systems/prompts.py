@@ -13,7 +13,7 @@ from witbench.harness.items import Item
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-CHAT, PLAIN = "chat", "plain"
+CHAT, PLAIN, LEAD_IN = "chat", "plain", "lead-in"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 Turn = dict[str, str]
@@ -23,7 +23,7 @@ Turn = dict[str, str]
 class Prompter:
     tokenizer: "PreTrainedTokenizerBase"
     form: str
-    """`chat`, `plain`, or a template such as `Q: {setup} A:`."""
+    """`chat`, `plain`, `lead-in`, or a template such as `Q: {setup} A:`."""
 
     def encode(self, turns: Sequence[Turn], item: Item | None) -> tuple[int, ...]:
         if self.form == CHAT:
@@ -31,7 +31,8 @@ class Prompter:
         texts = [turn["content"] for turn in turns]
         # A solver that rewrote the prompt gets its own wording.
         if item and texts[-1] == item.instruction:
-            texts[-1] = item.plain if self.form == PLAIN else fill(self.form, item.parts)
+            untemplated = {PLAIN: item.plain, LEAD_IN: item.lead_in or item.plain}
+            texts[-1] = untemplated.get(self.form) or fill(self.form, item.parts)
         return self.encode_text("\n\n".join(texts))
 
     def encode_text(self, text: str) -> tuple[int, ...]:

@@ -10,8 +10,8 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from witbench.harness.answers import VERBATIM
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.items import find_cue
 from witbench.harness.systems import TRANSPORT_SETTINGS, split_fingerprint
-
 
 DECODING = ("temperature", "top_k", "top_p", "seed", "max_tokens")
 """These steer a model's choice of tokens, so stored text is the same under all of them."""
@@ -50,6 +50,10 @@ class Provider(ModelAPI):
         output.metadata = {VERBATIM: True}
         return output
 
+    def check_step(self, step: str | None) -> None:
+        if step:
+            raise UserError(f"{self.name} cannot take the three steps. Leave out the solver.")
+
     def check_settings(self, config: GenerateConfig) -> None:
         asked = config.model_dump(exclude_none=True).keys()
         if refused := sorted(asked - {*self.honoured, *TRANSPORT_SETTINGS}):
@@ -72,6 +76,8 @@ class Provider(ModelAPI):
                 )
             self._verified = True
             self.check_settings(config)
+            cue = find_cue(input)
+            self.check_step(cue.step if cue else None)
             return await self.answer(input, config)
 
 

@@ -10,6 +10,7 @@ from inspect_ai import Task
 from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.scorer import Scorer
 
+from witbench.harness.asking import ask, cue
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
@@ -17,25 +18,25 @@ from witbench.harness.inspect_glue import active_model, registry_lookup
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import MEASURES
 from witbench.harness.systems import provider_of
-from witbench.tasks.asking import ask, cue
 
 MAX_ITEMS = 100_000
 BATCH = 512
 HOSTED_RETRIES = 6
 
-_BATCHED = {"local", "control", "replay"}
+_BATCHED = {"local", "control", "replay", "deepl"}
 _SELF_HOSTED = {"hf", "vllm", "vllm-completions", "sglang", "ollama", "llama-cpp-python"}
 
 logger = logging.getLogger(__name__)
 
 
 def assemble(
-    benchmark: Benchmark, items: Sequence[Item], scorers: Sequence[Scorer], *, max_tokens: int
+    benchmark: Benchmark, items: Sequence[Item], scorers: Sequence[Scorer], **decoding: float
 ) -> Task:
+    """`decoding` is the task's `max_tokens`, and its `temperature` if that is not 1."""
     if len(items) > MAX_ITEMS:
         raise UserError(f"{len(items):,} items are over the limit of {MAX_ITEMS:,}. Use fewer.")
     model = active_model()
-    settings = _settings(provider_of(str(model)), max_tokens)
+    settings = _settings(provider_of(str(model)), decoding)
     record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
     return Task(
         dataset=[item.to_sample() for item in items],
@@ -49,19 +50,21 @@ def assemble(
     )
 
 
-def trial(item: Item, model: Model, *, max_tokens: int) -> Task:
+def trial(item: Item, model: Model, **decoding: float) -> Task:
     """One unscored item, for `witbench generate`."""
-    settings = _settings(provider_of(str(model)), max_tokens)
+    settings = _settings(provider_of(str(model)), decoding)
     return Task([item.to_sample()], setup=cue(), solver=ask(), config=GenerateConfig(**settings))
 
 
-def _settings(provider: str, max_tokens: int) -> dict[str, Any]:
+def _settings(provider: str, decoding: dict[str, float]) -> dict[str, Any]:
     if provider in _BATCHED:
         # Inspect would otherwise start with 20 samples at a time, and starve the batches.
-        return {"max_connections": BATCH, "max_tokens": max_tokens}
-    settings = {"temperature": 1.0, "max_retries": HOSTED_RETRIES}
-    # A hosted reasoning model would spend so low a limit before it answers.
-    return {**settings, "max_tokens": max_tokens} if provider in _SELF_HOSTED else settings
+        return {"max_connections": BATCH, **({} if provider == "deepl" else decoding)}
+    settings = {"temperature": 1.0, "max_retries": HOSTED_RETRIES, **decoding}
+    if provider not in _SELF_HOSTED:
+        # A hosted reasoning model would spend so low a limit before it answers.
+        del settings["max_tokens"]
+    return settings
 
 
 def _server(model: Model | None) -> str | None:

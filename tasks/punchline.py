@@ -52,7 +52,9 @@ def punchline(
             controls=[name for name in CONTROLS if name != "literal" or has_literal],
         )
         chosen = scorers_named(scorers, encoder=encoder, heads=heads)
-        return assemble(benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS)
+        return assemble(
+            benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS
+        )
 
 
 def try_out(text: str, model: Model) -> Task:

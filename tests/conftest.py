@@ -1,19 +1,29 @@
 """Tiny random models, made-up jokes and a scratch workspace for every test."""
 
 import csv
+import json
 import os
 import random
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import inspect_ai
 import pytest
 import torch
 from hypothesis import settings
+from inspect_ai.log import read_eval_log
 from inspect_ai.model import get_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    PreTrainedTokenizerFast,
+)
 
 from witbench.harness.cli import main
 from witbench.harness.text import words
@@ -200,3 +210,92 @@ def made_up_jokes(write_csv, starter_rows):
         for w in drawn
     ]
     return write_csv(rows, "made-up.csv")
+
+
+@pytest.fixture(scope="session")
+def t5_tokenizer():
+    """The real one, with the letters that it lacks."""
+    return AutoTokenizer.from_pretrained("google-t5/t5-small")
+
+
+@pytest.fixture(scope="session")
+def tiny_seq2seq():
+    def build(architecture, vocab_size, seed=0):
+        sizes = {"d_model": 16, "pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 0}
+        if architecture == "marian":
+            for side in ("encoder", "decoder"):
+                sizes |= {f"{side}_layers": 2, f"{side}_attention_heads": 2, f"{side}_ffn_dim": 32}
+            sizes |= {"init_std": 0.5, "forced_eos_token_id": None}
+        else:
+            sizes |= {"d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2}
+            sizes |= {"initializer_factor": 3.0}
+        torch.manual_seed(seed)
+        config = AutoConfig.for_model(architecture, vocab_size=vocab_size, **sizes)
+        return AutoModelForSeq2SeqLM.from_config(config).eval()
+
+    return build
+
+
+@pytest.fixture
+def save_seq2seq(home, tiny_seq2seq, t5_tokenizer):
+    def save(name="tiny-t5", architecture="t5"):
+        folder = home / "checkpoints" / name
+        tiny_seq2seq(architecture, len(t5_tokenizer)).save_pretrained(folder)
+        t5_tokenizer.save_pretrained(folder)
+        return folder
+
+    return save
+
+
+@pytest.fixture
+def translate(evaluate):
+    """Runs the wordplay task, by default on the starter set."""
+
+    def run(model, *, options=None, **settings):
+        options = {"data": "starter", **(options or {})}
+        return evaluate(model, "wordplay", options=options, **settings)
+
+    return run
+
+
+@pytest.fixture
+def serve():
+    """Starts a loopback server. `answer(headers, body)` gives the status and the JSON reply."""
+    servers = []
+
+    def start(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                status, reply = answer(
+                    self.headers, self.rfile.read(int(self.headers["Content-Length"]))
+                )
+                content = json.dumps(reply).encode()
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+            def log_message(self, *_):
+                pass
+
+        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def everything_stored(home):
+    """All the text under the workspace, with logs unpacked."""
+
+    def read():
+        logs = [read_eval_log(path).model_dump_json().encode() for path in home.rglob("*.eval")]
+        files = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
+        return b"".join([*logs, *files]).decode(errors="replace")
+
+    return read

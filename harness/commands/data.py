@@ -17,7 +17,7 @@ app = App(name="data")
 def list_corpora(*, as_json: JsonFlag = False) -> None:
     """List the corpora, and say which are on this machine."""
     corpora = [
-        {"name": c.name, "present": c.path.exists(), "about": c.about, "credit": c.credit}
+        {"name": c.name, "present": c.is_here, "about": c.about, "credit": c.credit}
         | {"path": str(c.path), "url": c.url}
         for c in catalogue.CORPORA.values()
     ]
@@ -27,9 +27,7 @@ def list_corpora(*, as_json: JsonFlag = False) -> None:
     table = Table("name", "here", "about", "credit", box=box.SIMPLE_HEAD)
     table.columns[0].no_wrap = True
     for corpus in catalogue.CORPORA.values():
-        table.add_row(
-            corpus.name, "yes" if corpus.path.exists() else "no", corpus.about, corpus.credit
-        )
+        table.add_row(corpus.name, "yes" if corpus.is_here else "no", corpus.about, corpus.credit)
     Console().print(table)
     tell(f"Corpora are kept in {workspace.corpora()}. Set WITBENCH_DATA to move them.")
 

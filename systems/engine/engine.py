@@ -8,13 +8,16 @@ import numpy as np
 import torch
 from transformers import GenerationConfig, PreTrainedTokenizerBase
 
-from witbench.systems.engine import fast_loop, general_loop
+from witbench.harness.errors import UserError
+from witbench.systems.engine import fast_loop, general_loop, seq2seq_loop
 from witbench.systems.engine.attention import ARCHITECTURES, ATTENTION
 from witbench.systems.engine.packing import pack_linear_layers
 from witbench.systems.engine.rows import Row, Writer
 from witbench.systems.engine.settings import MAX_ROWS, Completion, Decoding, Request
 
 CPU_BUDGET_BYTES = 3 * 2**30
+MAX_SOURCE_TOKENS = 1024
+"""T5 has no limit of its own, and its attention grows with the square."""
 
 
 class Engine:
@@ -29,28 +32,38 @@ class Engine:
         budget_bytes: int | None = None,
     ) -> None:
         self.model, self.tokenizer, self.max_rows = model.eval(), tokenizer, max_rows
-        self.config = model.config.get_text_config()
-        self.context_length: int = getattr(self.config, "max_position_embeddings", sys.maxsize)
+        self.is_seq2seq: bool = model.config.is_encoder_decoder
+        self.config = model.config if self.is_seq2seq else model.config.get_text_config()
+        longest = MAX_SOURCE_TOKENS if self.is_seq2seq else sys.maxsize
+        self.context_length: int = getattr(self.config, "max_position_embeddings", longest)
         self.budget_bytes = budget_bytes or _default_budget(model.device)
         self.end_tokens = _end_tokens(model, tokenizer)
+        self._seq2seq_rules = _seq2seq_rules(model) if self.is_seq2seq else {}
         # The checkpoint's own sampling defaults must not mix with the settings that were asked for.
         model.generation_config = GenerationConfig()
-        self.is_fast = model.config.model_type in ARCHITECTURES
-        if self.is_fast:
+        self._decode = general_loop.decode
+        if self.is_seq2seq:
+            self._decode = seq2seq_loop.decode
+        elif model.config.model_type in ARCHITECTURES:
+            self._decode = fast_loop.decode
             model.set_attn_implementation(ATTENTION)
-            # An adapter that is still attached reads its base layers' weights.
-            if not any("lora_" in name for name, _ in model.named_parameters()):
-                pack_linear_layers(model)
+        self.is_fast = self._decode is not general_loop.decode
+        # An adapter that is still attached reads its base layers' weights.
+        if self.is_fast and not any("lora_" in name for name, _ in model.named_parameters()):
+            pack_linear_layers(model)
 
     @torch.inference_mode()
     def generate(self, requests: Sequence[Request], decoding: Decoding) -> list[Completion]:
         """A prompt that fills the context gets an empty completion, ending `model_length`."""
         rows = [Row(request, np.random.default_rng(request.seed)) for request in requests]
-        writer = Writer(self.tokenizer, self.end_tokens, self.context_length, decoding)
-        decode = fast_loop.decode if self.is_fast else general_loop.decode
+        if decoding.num_beams > 1 and not self.is_seq2seq:
+            raise UserError("Beam search is for seq2seq models. Leave out `num_beams`.")
+        writer = Writer(
+            self.tokenizer, self.end_tokens, self.context_length, decoding, **self._seq2seq_rules
+        )
         fitting = [row for row in rows if len(row.request.prompt) < self.context_length]
         for batch in self._batches(fitting, decoding):
-            decode(self.model, batch, writer)
+            self._decode(self.model, batch, writer)
         return [row.completion or Completion("", (), "model_length") for row in rows]
 
     def _batches(self, rows: list[Row], decoding: Decoding) -> Iterator[list[Row]]:
@@ -69,8 +82,9 @@ class Engine:
         shortest = len(batch[0].request.prompt)
         # Every row attends over as many columns as the longest one has.
         longest_allowed = 2 * shortest + 128 if self.is_fast else shortest
-        needed = (len(batch) + 1) * self._row_bytes(length + decoding.max_new_tokens)
-        fits = len(batch) < self.max_rows and needed <= self.budget_bytes
+        rows = (len(batch) + 1) * decoding.num_beams
+        needed = rows * self._row_bytes(length + decoding.max_new_tokens)
+        fits = rows <= self.max_rows and needed <= self.budget_bytes
         return fits and length <= longest_allowed
 
     def _row_bytes(self, length: int) -> int:
@@ -90,3 +104,18 @@ def _end_tokens(model: Any, tokenizer: PreTrainedTokenizerBase) -> tuple[int, ..
     declared = model.generation_config.eos_token_id
     tokens = [*(declared if isinstance(declared, list) else [declared]), tokenizer.eos_token_id]
     return tuple(sorted({token for token in tokens if token is not None}))
+
+
+def _seq2seq_rules(model: Any) -> dict[str, Any]:
+    if model.config.model_type not in seq2seq_loop.ARCHITECTURES:
+        raise UserError(
+            f"`local/` does not run {model.config.model_type} models. Of seq2seq models, use "
+            f"one of: {', '.join(sorted(seq2seq_loop.ARCHITECTURES))}."
+        )
+    declared = model.generation_config
+    start = declared.decoder_start_token_id
+    return {
+        "decoder_start": model.config.pad_token_id if start is None else start,
+        # Marian must never write its padding token.
+        "banned_tokens": tuple(word[0] for word in declared.bad_words_ids or () if len(word) == 1),
+    }

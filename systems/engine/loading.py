@@ -8,7 +8,13 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerBase
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    PreTrainedTokenizerBase,
+)
 
 from witbench.harness.errors import UserError, first_line
 from witbench.systems.checkpoints import Checkpoint
@@ -35,7 +41,9 @@ def load_model(
         merge = as_base or dtype == torch.float32
         return adapted.merge_and_unload(safe_merge=True) if merge else adapted.get_base_model()
     with _loading(checkpoint.name):
-        model, report = AutoModelForCausalLM.from_pretrained(
+        config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+        kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        model, report = kind.from_pretrained(
             checkpoint.folder,
             dtype=dtype,
             device_map=device,
@@ -44,7 +52,7 @@ def load_model(
         )
     if missing := sorted(report["missing_keys"]):
         raise UserError(
-            f"{checkpoint.name} lacks {len(missing)} weights of a causal language model, such as "
+            f"{checkpoint.name} lacks {len(missing)} weights of a language model, such as "
             f"{missing[0]}. Save the whole model again."
         )
     return model

@@ -12,6 +12,9 @@ _TYPICAL_ROWS = 128
 class PackedLinear(nn.Module):
     """A plain product lays its weights out anew on every call, which dominates small batches."""
 
+    weight = None
+    """T5 looks here for a dtype to cast to, and does without."""
+
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)

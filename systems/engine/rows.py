@@ -31,17 +31,29 @@ class Writer:
     end_tokens: tuple[int, ...]
     context_length: int
     decoding: Decoding
+    decoder_start: int | None = None
+    """Set for an encoder-decoder model, whose output follows this token and not the prompt."""
+    banned_tokens: tuple[int, ...] = ()
+
+    def history(self, row: Row) -> tuple[int, ...]:
+        opening = row.request.prompt if self.decoder_start is None else (self.decoder_start,)
+        return (*opening, *row.tokens)
 
     def extend(self, rows: Sequence[Row], logits: Tensor) -> None:
         """Add a token to each row, all equally far along, and complete the rows that end."""
         logits = logits.float()
-        penalise_repeats(logits, [(*r.request.prompt, *r.tokens) for r in rows], self.decoding)
+        penalise_repeats(logits, [self.history(row) for row in rows], self.decoding)
         if len(rows[0].tokens) < self.decoding.min_new_tokens:
             logits[:, list(self.end_tokens)] = -math.inf
+        if self.banned_tokens:
+            logits[:, list(self.banned_tokens)] = -math.inf
         chosen = choose(logits, self.decoding, [row.stream for row in rows])
         for row, token in zip(rows, chosen.tolist(), strict=True):
-            row.tokens.append(token)
-            row.completion = self._completion(row)
+            self.append(row, token)
+
+    def append(self, row: Row, token: int) -> None:
+        row.tokens.append(token)
+        row.completion = self._completion(row)
 
     def _completion(self, row: Row) -> Completion | None:
         ending = self._ending(row)
@@ -57,7 +69,7 @@ class Writer:
             return "stop"
         if len(row.tokens) >= self.decoding.max_new_tokens:
             return "max_tokens"
-        if len(row.request.prompt) + len(row.tokens) >= self.context_length:
+        if len(self.history(row)) >= self.context_length:
             return "model_length"
         return None
 
@@ -71,4 +83,9 @@ class Writer:
         return min(found, default=None)
 
     def _text(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+        """A letter that the model has no token for shows as U+FFFD, and does not just vanish."""
+        if self.decoder_start is None or self.tokenizer.unk_token_id not in tokens:
+            return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+        hidden = set(self.tokenizer.all_special_ids) - {self.tokenizer.unk_token_id}
+        text = str(self.tokenizer.decode([token for token in tokens if token not in hidden]))
+        return text.replace(str(self.tokenizer.unk_token), "\ufffd")

@@ -23,6 +23,7 @@ class Decoding(BaseModel):
     no_repeat_ngram_size: int = Field(default=0, ge=0)
     min_new_tokens: int = Field(default=0, ge=0)
     max_new_tokens: int = Field(default=64, ge=1)
+    num_beams: int = Field(default=1, ge=1, le=64)
     stop: tuple[str, ...] = ()
     single_line: bool = False
     """End with the first line that is not blank: a base model has no other way to end."""
@@ -31,6 +32,8 @@ class Decoding(BaseModel):
     def _consistent(self) -> Self:
         if self.min_new_tokens > self.max_new_tokens:
             raise ValueError("min_new_tokens is above the maximum; raise --max-tokens")
+        if self.num_beams > 1 and self.temperature:
+            raise ValueError("beam search does not sample; set the temperature to 0")
         if "" in self.stop:
             raise ValueError("a stop string is empty; remove it")
         return self

@@ -8,7 +8,9 @@ from witbench.finetune import heads, negatives
 def test_trained_heads_keep_their_budgets_resume_and_can_score(
     witbench, made_up_jokes, evaluate, monkeypatch
 ):
-    monkeypatch.setattr(negatives, "plain_answers", lambda _, setups, seed: ["It is."] * len(setups))
+    monkeypatch.setattr(
+        negatives, "plain_answers", lambda _, setups, seed: ["It is."] * len(setups)
+    )
     arguments = ["train", "success-heads", "--data", made_up_jokes, "--json"]
     arguments += ["--set", "shuffled_passing=0.3", "--set", "truncated_passing=0.3"]
 

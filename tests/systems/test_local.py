@@ -158,3 +158,10 @@ def test_a_retry_is_refused_once_the_weights_change(save_model, evaluate, monkey
     assert inspect_ai.eval_retry(failed.location)[0].status == "success"
     save_model(seed=1)
     assert "has changed" in inspect_ai.eval_retry(failed.location)[0].error.message
+
+
+def test_untuned_t5_translates_under_its_own_prefix_and_shows_a_lost_letter(translate, write_csv):
+    data = write_csv([{"en": "The house is small."}, {"en": "My sister eats an egg."}], "en.csv")
+    house, egg = translate("local/google-t5/t5-small", options={"data": data}).samples
+    assert house.output.completion == "La maison est petite."
+    assert "s\ufffdur" in egg.output.completion

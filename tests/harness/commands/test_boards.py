@@ -8,7 +8,7 @@ import pytest
 from witbench.scorers import copying
 from witbench.systems.engine.engine import Engine
 
-CONTROLS = {f"control/{n}" for n in "reference shuffled echo truncated constant literal".split()}
+CONTROLS = {f"control/{n}" for n in ["reference", "shuffled", "echo", "truncated", "constant", "literal"]}
 
 
 @pytest.fixture

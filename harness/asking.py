@@ -31,24 +31,29 @@ def cue() -> Solver:
 
 @solver
 def ask() -> Solver:
-    """Generate once. A server's error fails the item, unless it would fail every item."""
+    """Generate once."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        try:
-            return await generate(state)
-        except PrerequisiteError:
-            raise
-        except Exception as error:
-            status = _http_status(error)
-            if status in _STOPS_THE_RUN:
-                # The server's own words may quote the key.
-                raise FatalError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
-            if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
-                raise
-            state.output = ModelOutput.from_content(get_model().name, "", error=f"HTTP {status}")
-            return state
+        return await generate_or_fail(state, generate)
 
     return solve
+
+
+async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
+    """A server's error fails the item, unless it would fail every item."""
+    try:
+        return await generate(state)
+    except PrerequisiteError:
+        raise
+    except Exception as error:
+        status = _http_status(error)
+        if status in _STOPS_THE_RUN:
+            # The server's own words may quote the key.
+            raise FatalError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
+        if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
+            raise
+        state.output = ModelOutput.from_content(get_model().name, "", error=f"HTTP {status}")
+        return state
 
 
 def _http_status(error: BaseException | None) -> int | None:

@@ -1,0 +1,97 @@
+"""`witbench export`."""
+
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from witbench.harness import workspace
+from witbench.harness.answers import Answer, read_answer
+from witbench.harness.commands import tell
+from witbench.harness.errors import UserError
+from witbench.harness.items import KEY, Item
+from witbench.harness.runs import read_finished_log
+from witbench.harness.systems import split_fingerprint
+
+Flag = Annotated[bool, Parameter(negative="")]
+
+app = App(name="export")
+
+
+@app.command
+def joker(
+    log: Path,
+    *,
+    year: Annotated[Literal[2022, 2025], Parameter(name=["--year", "--format"])] = 2025,
+    team: str = "TEAM",
+    name: str | None = None,
+    manual: Flag = False,
+    epoch: int | None = None,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    overwrite: Flag = False,
+) -> None:
+    """Write a wordplay run as a JOKER submission, with a row for every id of the data.
+
+    Args:
+        log: The run's Inspect log.
+        year: 2022 is a JSON list, and 2025 a ZIP that holds one.
+        team: The team's name, as registered with the lab.
+        name: The run's name. The default is the model's.
+        manual: Mark the run as made or corrected by people.
+        epoch: The one to submit, of a run with several.
+        output: The default is submissions/RUN_ID in the workspace.
+        overwrite: Replace a different file of that name.
+    """
+    model, answers = _answers(workspace.user_path(log), epoch)
+    name = name or model.rpartition("/")[2].replace("default", "deepl")
+    run_id = re.sub(r"[^\w.-]+", "-", f"{team}_task_{3 if year == 2022 else 2}_{name}")
+    keys = ("RUN_ID", "MANUAL", "id") if year == 2022 else ("run_id", "manual", "id_en")
+    rows = [
+        dict(zip(keys, (run_id, int(manual), row_id), strict=True))
+        | {"en": source, answer.item.language: answer.text}
+        for answer in answers
+        for row_id, source in answer.item.rows.items()
+    ]
+    listed = json.dumps(rows, indent=1, ensure_ascii=False).encode()
+    suffix, content = (".json", listed) if year == 2022 else (".zip", _zipped(listed))
+    path = workspace.user_path(output or workspace.home() / "submissions" / f"{run_id}{suffix}")
+    if path.suffix.lower() != suffix:
+        raise UserError(f"A {year} submission is a {suffix} file. Change --output or --year.")
+    if path.exists() and not overwrite and path.read_bytes() != content:
+        raise UserError(f"{path} exists. Give another --name or --output, or --overwrite.")
+    workspace.write_atomically(path, content)
+    if failed := [answer.item.id for answer in answers if answer.failure]:
+        tell(f"{len(failed):,} items failed and have no translation, such as {failed[0]}.")
+    if team == "TEAM":
+        tell("The run id says TEAM. Give --team before you submit it.")
+    print(path)
+
+
+def _answers(path: Path, epoch: int | None) -> tuple[str, list[Answer]]:
+    log = read_finished_log(path)
+    samples = log.samples or []
+    epochs = sorted({sample.epoch for sample in samples})
+    if epoch not in epochs and (epoch is not None or len(epochs) > 1):
+        raise UserError(f"{path} has the epochs {epochs}. Choose one with --epoch.")
+    answers = [
+        read_answer(Item.model_validate(sample.metadata[KEY]), sample.output)
+        for sample in samples
+        if epoch in (None, sample.epoch)
+    ]
+    if answers[0].item.task != "wordplay":
+        raise UserError(f"{path} is a run of {answers[0].item.task}. Give one of wordplay.")
+    if len(answers) < (log.eval.dataset.samples or 0):
+        tell(f"The run covers only {len(answers):,} of {log.eval.dataset.samples:,} puns.")
+    return split_fingerprint(log.eval.model)[0], sorted(answers, key=lambda a: a.item.position)
+
+
+def _zipped(content: bytes) -> bytes:
+    """Undated, so that the same run always gives the same file."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr(zipfile.ZipInfo("prediction.json"), content, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()

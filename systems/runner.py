@@ -1,0 +1,104 @@
+"""One loaded checkpoint, answering calls in the prompt format that it was trained on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from inspect_ai.model import ChatCompletionChoice, ChatMessageAssistant, ModelOutput, ModelUsage
+
+from witbench.harness.answers import VERBATIM
+from witbench.harness.errors import UserError
+from witbench.harness.items import Cue, Item
+from witbench.harness.languages import LANGUAGES
+from witbench.systems.checkpoints import Checkpoint
+from witbench.systems.engine.settings import Completion, Decoding, Request
+from witbench.systems.letters import missing_letters
+from witbench.systems.prompts import CHAT, LEAD_IN, PLAIN, Prompter, Turn
+
+
+@dataclass(frozen=True)
+class Call:
+    turns: list[Turn]
+    cue: Cue | None
+    decoding: Decoding
+    seeds: list[int]
+
+    @property
+    def item(self) -> Item | None:
+        return self.cue.item if self.cue else None
+
+
+class Runner:
+    def __init__(
+        self, checkpoint: Checkpoint, placement: tuple[Any, Any], max_rows: int, form: str | None
+    ) -> None:
+        from witbench.systems.engine.engine import Engine
+        from witbench.systems.engine.loading import load_model, load_tokenizer
+
+        tokenizer = load_tokenizer(checkpoint)
+        self._engine = Engine(load_model(checkpoint, *placement), tokenizer, max_rows=max_rows)
+        self._form = form or (checkpoint.manifest.prompt if checkpoint.manifest else None)
+        self._missing = {
+            code: missing_letters(tokenizer, language.letters)
+            for code, language in LANGUAGES.items()
+        }
+
+    def complete(self, calls: Sequence[Call]) -> list[ModelOutput]:
+        tokenizer, forms = self._engine.tokenizer, [self._form_for(call.item) for call in calls]
+        prompts, groups = [], defaultdict(list)
+        for number, (call, form) in enumerate(zip(calls, forms, strict=True)):
+            prompts.append(Prompter(tokenizer, form).encode(call.turns, call.item))
+            endless = call.item is not None and form != CHAT and not self._engine.is_seq2seq
+            groups[call.decoding.model_copy(update={"single_line": endless})].append(number)
+        outputs = {}
+        for decoding, numbers in groups.items():
+            requests = [Request(prompts[n], seed) for n in numbers for seed in calls[n].seeds]
+            completions = iter(self._engine.generate(requests, decoding))
+            for n in numbers:
+                own = [next(completions) for _ in calls[n].seeds]
+                outputs[n] = self._output(prompts[n], own, forms[n], calls[n].item)
+        return [outputs[number] for number in range(len(calls))]
+
+    def _form_for(self, item: Item | None) -> str:
+        if self._form:
+            return self._form
+        if not self._engine.is_seq2seq:
+            return CHAT if self._engine.tokenizer.chat_template else LEAD_IN
+        # T5 learnt translation under a prefix, which its configuration names.
+        tasks = getattr(self._engine.config, "task_specific_params", None) or {}
+        if not (item and item.task == "wordplay" and any("translation" in t for t in tasks)):
+            return PLAIN
+        if not (translation := tasks.get(f"translation_en_to_{item.language}")):
+            raise UserError(
+                f"This model names no prefix for translating into `{item.language}`. Give its "
+                "prompt with `-M prompt=plain`, or as a template with {source}."
+            )
+        return f"{translation['prefix']}{{source}}"
+
+    def _output(
+        self, prompt: tuple[int, ...], completions: list[Completion], form: str, item: Item | None
+    ) -> ModelOutput:
+        generated = sum(len(completion.tokens) for completion in completions)
+        missing = self._missing.get(item.language) if item else None
+        return ModelOutput(
+            choices=[
+                ChatCompletionChoice(
+                    message=ChatMessageAssistant(content=completion.text, source="generate"),
+                    stop_reason=completion.ending,
+                )
+                for completion in completions
+            ],
+            usage=ModelUsage(
+                input_tokens=len(prompt),
+                output_tokens=generated,
+                total_tokens=len(prompt) + generated,
+            ),
+            error=None if generated else "the prompt is longer than the model's context",
+            metadata={
+                VERBATIM: form != CHAT,
+                "prompt_form": form,
+                "dtype": str(self._engine.model.dtype).removeprefix("torch."),
+                "missing_letters": missing,
+            },
+        )

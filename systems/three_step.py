@@ -1,0 +1,95 @@
+"""`witbench/three_step`: find a pun's word, then its two meanings, then translate with both."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from inspect_ai.model import ChatMessageUser, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import span
+
+from witbench.harness.answers import read_answer
+from witbench.harness.asking import generate_or_fail
+from witbench.harness.errors import UserError
+from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.items import KEY, Cue, Item
+from witbench.harness.languages import LANGUAGES
+from witbench.systems.checkpoints import STEPS
+from witbench.systems.local import Local
+from witbench.systems.prompts import fill
+
+FIELDS = ("source", "first_meaning", "both_meanings")
+
+_INSTRUCTIONS = {
+    "first_meaning": "Which word carries this pun? Reply with that word alone.",
+    "both_meanings": "What are the two meanings of this pun? Reply in a few words, as first/second.",
+    "translation": (
+        "The line below holds an English pun and two notes on it, divided by | in this order: "
+        "{fields}. Translate the pun into {language}. Keep it a pun: if the wordplay does not "
+        "carry over, invent an equivalent. Reply with the translation alone, without the notes."
+    ),
+}
+_DESCRIPTIONS = dict(zip(FIELDS, ("the pun", "its key word", "its two meanings"), strict=True))
+
+
+def joining_template(order: str | Sequence[str]) -> str:
+    names = [name.strip() for name in (order.split(",") if isinstance(order, str) else order)]
+    if sorted(names) != sorted(FIELDS):
+        raise UserError(f"The order must name each of {','.join(FIELDS)} once. Change it.")
+    return "|".join(f"{{{name}}}" for name in names)
+
+
+def joined(template: str, fields: Mapping[str, str]) -> str:
+    """A bar inside a field becomes a slash, so the only bars are the two separators."""
+    return fill(template, {name: text.replace("|", "/") for name, text in fields.items()})
+
+
+@solver
+def three_step(order: str | Sequence[str] | None = None) -> Solver:
+    """`order` is that of the fields in the last step. A trained checkpoint knows its own."""
+    with plain_errors():
+        asked = joining_template(order or FIELDS)
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        item = Item.model_validate(state.metadata[KEY])
+        with plain_errors():
+            trained = _trained_template(item, asked if order else None)
+        fields, template = {"source": item.plain}, trained or asked
+        system = [message for message in state.messages if message.role == "system"]
+        transcript = list(system)
+        for step in STEPS:
+            text = joined(template, fields) if step == "translation" else item.plain
+            message = ChatMessageUser(
+                content=text if trained else f"{_instruction(step, template, item)}\n\n{text}"
+            )
+            Cue(item=item.without_answers(), epoch=state.epoch, step=step).attach_to(message)
+            # Each step sees only its own input, as the paper's three models do.
+            state.messages = [*system, message]
+            async with span(step):
+                state = await generate_or_fail(state, generate)
+            transcript += state.messages[len(system) :]
+            answer = read_answer(item, state.output)
+            if answer.failure in ("error", "refusal"):
+                break
+            fields[step] = answer.text
+        state.messages = transcript
+        return state
+
+    return solve
+
+
+def _instruction(step: str, template: str, item: Item) -> str:
+    fields = ", ".join(_DESCRIPTIONS[name] for name in re.findall(r"\{(\w+)\}", template))
+    return _INSTRUCTIONS[step].format(fields=fields, language=LANGUAGES[item.language].name)
+
+
+def _trained_template(item: Item, asked: str | None) -> str | None:
+    """None for a model that is to be told the steps in words."""
+    if item.task != "wordplay":
+        raise UserError("witbench/three_step translates puns. Use it with the wordplay task.")
+    api = get_model().api
+    if not (isinstance(api, Local) and api.checkpoint.steps and api.checkpoint.manifest):
+        return None
+    template = api.checkpoint.manifest.prompt or ""
+    if asked and not template.endswith(asked):
+        raise UserError(f"{api.name} was trained on {template!r}. Leave out `order`.")
+    return template
