@@ -36,7 +36,7 @@ def add_letters(model: Any, tokenizer: Any, text: str) -> str:
 
 @torch.no_grad()
 def _initialise(model: Any, tokenizer: Any, letters: str, first: int) -> None:
-    """Halfway to the bare letter: near enough to learn fast, not so near as to be written for it."""
+    """Halfway to the bare letter: near enough to learn fast, too far to be written for it."""
     bare = [unicodedata.normalize("NFD", letter.replace("œ", "o"))[0] for letter in letters]
     alike = [
         n if n < first else tokenizer.unk_token_id for n in tokenizer.convert_tokens_to_ids(bare)

@@ -50,9 +50,11 @@ class Answer:
 
 
 def read_answer(item: Item, output: ModelOutput) -> Answer:
-    if output.choices and output.stop_reason == "content_filter":
+    if output.choices and _is_marked_refusal(output):
         return Answer(item, "", "refusal")
-    if output.error or not output.choices:
+    # Inspect gives a server's complaint of a long prompt as the completion, with no usage.
+    too_long = output.choices and output.stop_reason == "model_length" and not output.usage
+    if output.error or too_long or not output.choices:
         return Answer(item, "", "error")
     about = output.metadata or {}
     text, more_follows = output.completion.strip(), False
@@ -64,6 +66,11 @@ def read_answer(item: Item, output: ModelOutput) -> Answer:
         return Answer(item, "", "empty")
     cut_off = output.stop_reason in ("max_tokens", "model_length") and not more_follows
     return Answer(item, text, None, cut_off, about.get("training_data"))
+
+
+def _is_marked_refusal(output: ModelOutput) -> bool:
+    marked = any(getattr(part, "refusal", False) for part in output.message.content_list)
+    return marked or output.stop_reason == "content_filter"
 
 
 def without_chat(reply: str, prompt: str) -> tuple[str, bool]:

@@ -3,7 +3,7 @@
 from inspect_ai.model import ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from witbench.harness.inspect_glue import FatalError, PrerequisiteError
+from witbench.harness.inspect_glue import FatalError, PrerequisiteError, hide_key_in_errors
 from witbench.harness.items import KEY, Cue, Item
 from witbench.harness.systems import provider_of
 
@@ -41,6 +41,7 @@ def ask() -> Solver:
 
 async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
     """A server's error fails the item, unless it would fail every item."""
+    hide_key_in_errors(get_model())
     try:
         return await generate(state)
     except PrerequisiteError:
@@ -48,7 +49,6 @@ async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
     except Exception as error:
         status = _http_status(error)
         if status in _STOPS_THE_RUN:
-            # The server's own words may quote the key.
             raise FatalError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
         if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
             raise

@@ -13,7 +13,7 @@ _COMPUTE = ThreadPoolExecutor(max_workers=1, thread_name_prefix="witbench")
 
 
 class Batcher(Generic[In, Out]):
-    """Runs `work` off the event loop on all that was submitted before a pause of `quiet` seconds."""
+    """Runs `work` off the event loop on all that came before a pause of `quiet` seconds."""
 
     def __init__(self, work: Callable[[list[In]], Sequence[Out]], quiet: float = 0.05) -> None:
         self._work, self._quiet = work, quiet

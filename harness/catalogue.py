@@ -2,6 +2,9 @@
 
 import hashlib
 import io
+import json
+import re
+import tarfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +12,7 @@ import pooch
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
+from witbench.harness.tables import Row, read_table
 
 _GITHUB = "https://raw.githubusercontent.com"
 _CLEANCOMEDY = f"{_GITHUB}/gorovuha/CleanComedy/251588d5dda625966b1fd51a84e40d9404637491"
@@ -33,7 +37,7 @@ class Corpus:
     """`sha256:HEX`, or `git:HEX` for the file's git blob id."""
     all_test: bool = False
     joke_flag: str | None = None
-    """In a corpus that mixes jokes with other text, the column that is `True` for a joke."""
+    """In a corpus that mixes jokes with other text, the column that is `True` or 1 for a joke."""
     task: str = "punchline"
     siblings: tuple[tuple[str, str], ...] = ()
     """The names and checksums of further files, in the same folder here and at the source."""
@@ -84,6 +88,56 @@ CORPORA = {
             url=f"{_COLBERT}/Data/dev.csv",
             checksum="sha256:abe1435643d449c5ee6fe5ca3b18e0137bdf923330564deadc1102b4e56a20c0",
             joke_flag="humor",
+        ),
+        Corpus(
+            name="puns",
+            about="Pun of the Day: English puns and plain sentences, without punctuation",
+            credit="Yang, Lavie, Dyer and Hovy, as shared by Weller and Seppi, MIT",
+            file="puns/puns_pos_neg_data.csv",
+            url=f"{_GITHUB}/orionw/RedditHumorDetection/09c86e22adc48d0d87962fea8f6311e5dadc1eb3"
+            "/full_datasets/puns/puns_pos_neg_data.csv",
+            checksum="sha256:9ff9767a0269bc86f5a96d4607373c3c265561df192cb84256b2f5f043832b5d",
+            joke_flag="label",
+            task="open_joke",
+        ),
+        Corpus(
+            name="cleancomedy-ru",
+            about="40,926 filtered Russian jokes",
+            credit="CleanComedy, CC BY 4.0",
+            file="cleancomedy/clean_comedy_ru.csv",
+            url=f"{_CLEANCOMEDY}/russian/clean_comedy_ru.csv",
+            checksum="git:660ed190cdc844dcfb21962ee6063fba9d899a1e",
+            task="topical_ru",
+        ),
+        Corpus(
+            name="cleancomedy-gold-ru",
+            about="1,000 Russian jokes rated by people; all test data",
+            credit="CleanComedy, CC BY 4.0",
+            file="cleancomedy/clean_comedy_gold_ru.csv",
+            url=f"{_CLEANCOMEDY}/russian/clean_comedy_gold_ru.csv",
+            checksum="sha256:543d4968060b9fdcf43bb315f66b7811f956a4d80f6c7cf3479c476e9fcee5ea",
+            all_test=True,
+            task="topical_ru",
+        ),
+        Corpus(
+            name="fun",
+            about="1,877 Russian texts that people marked as jokes or not",
+            credit="FUN (Blinov, Bolotova-Baranova, Braslavski), MIT",
+            file="fun/assessed.json",
+            url=f"{_GITHUB}/computational-humor/humor-recognition"
+            "/5dee0af5514eba81cde1247d7a2d13443b88dba5/data/FUN-dataset/assessed.json",
+            checksum="sha256:61724d3151448bb53609963fae1873aeb506b03b3bf6866e29d3d25ffee6a36d",
+            task="topical_ru",
+        ),
+        Corpus(
+            name="koziev",
+            about="87,720 unfiltered Russian jokes, all dialogues",
+            credit="Ilya Koziev's NLP_Datasets, CC0",
+            file="koziev/extract_dialogues_from_anekdots.tar.xz",
+            url=f"{_GITHUB}/Koziev/NLP_Datasets/85d7cbdf41d8b62bbd385aaab2920bc9c4b4f63f"
+            "/Conversations/Data/extract_dialogues_from_anekdots.tar.xz",
+            checksum="sha256:6733d10a40740696ae493d29d2494e7b884e736874fee3c6e3c8c4c467c1b22b",
+            task="topical_ru",
         ),
         Corpus(
             name="semeval2017",
@@ -154,3 +208,26 @@ def _is_pinned(content: bytes, checksum: str) -> bool:
     if kind == "git":
         return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
     return hashlib.sha256(content).hexdigest() == expected
+
+
+def corpus_rows(corpus: Corpus) -> list[Row]:
+    """The jokes of a corpus of whole texts, as `id` and `text`. The id is the row's number."""
+    path = fetch(corpus)
+    if path.suffix == ".json":
+        marked = [(text, flag == 1) for text, flag in json.loads(path.read_bytes()).items()]
+    elif path.suffix == ".xz":
+        with tarfile.open(path) as archive:
+            content = archive.extractfile(archive.getmembers()[0])
+            whole = content.read().decode().replace("\r", "") if content else ""
+        marked = [(text, True) for text in re.split(r"\n\s*\n", whole.strip())]
+    else:
+        table = read_table(path, ("text",), ("fulljoke",))
+        marked = [
+            (row[table.layout[0]], not corpus.joke_flag or row[corpus.joke_flag] in ("True", "1"))
+            for row in table.rows
+        ]
+    return [
+        {"id": str(number), "text": text.strip()}
+        for number, (text, is_joke) in enumerate(marked, start=1)
+        if is_joke
+    ]

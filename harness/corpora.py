@@ -7,11 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA, Corpus, corpora_for, fetch
+from witbench.harness.catalogue import CORPORA, Corpus, corpora_for, corpus_rows, fetch
 from witbench.harness.errors import UserError
 from witbench.harness.jokes import Joke, JokeFile, jokes_from_rows, read_jokes
 from witbench.harness.splits import check_split, near_any, split_of
-from witbench.harness.tables import read_table
 from witbench.harness.text import normalise
 
 STARTER = "starter"
@@ -71,10 +70,7 @@ def _corpus_jokes(corpus: Corpus, path: Path) -> JokeFile:
     if corpus.joke_flag is None:
         found = read_jokes(path)
     else:
-        rows = read_table(path, ("text", corpus.joke_flag)).rows
-        numbered = [{**row, "id": str(number)} for number, row in enumerate(rows, start=1)]
-        flagged = [row for row in numbered if row[corpus.joke_flag] == "True"]
-        found = jokes_from_rows(flagged, path, whole=True)
+        found = jokes_from_rows(corpus_rows(corpus), path, whole=True)
     distinct: dict[str, Joke] = {}
     for joke in found.jokes:
         distinct.setdefault(normalise(joke.text), joke)

@@ -1,4 +1,4 @@
-"""Running a system on a task through Inspect, once: a finished run is reused, a broken one resumed."""
+"""Running a system on a task, once: a finished run is reused, a broken one resumed."""
 
 import inspect
 import re

@@ -4,7 +4,7 @@ import functools
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.registry import RegistryInfo, registry_add, registry_info, registry_lookup
@@ -59,3 +59,17 @@ def rescorable(factory: ScorerFactory) -> ScorerFactory:
     name = f"inspect_ai/{info.name.rpartition('/')[2]}"
     registry_add(alias, RegistryInfo(type="scorer", name=name, metadata=info.metadata))
     return factory
+
+
+def hide_key_in_errors(model: Model) -> None:
+    """Inspect logs a server's error whole, and some servers quote the key that they refuse."""
+    client = getattr(model.api, "http_client", None)
+    if client and _hide_key not in client.event_hooks["response"]:
+        client.event_hooks["response"].append(_hide_key)
+
+
+async def _hide_key(response: Any) -> None:
+    key = response.request.headers.get("authorization", "").rpartition(" ")[2]
+    # A short stand-in such as "x" is no secret, and would match ordinary words.
+    if response.is_error and len(key) >= 8:
+        response._content = (await response.aread()).replace(key.encode(), b"[key]")

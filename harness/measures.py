@@ -30,7 +30,7 @@ class Measure:
     """From sums of those rows, along the last axis, to the figure."""
 
     def by_item(self, outputs: Iterable[Facts]) -> Array:
-        """One row an item, summed over epochs, so that resampling keeps an item's epochs together."""
+        """One row an item, summed over epochs, so that resampling keeps its epochs together."""
         epochs: dict[int, list[Facts]] = defaultdict(list)
         for facts in sorted(outputs, key=lambda facts: facts["position"]):
             epochs[facts["epoch"]].append(facts)

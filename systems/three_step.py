@@ -13,15 +13,14 @@ from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import KEY, Cue, Item
 from witbench.harness.languages import LANGUAGES
-from witbench.systems.checkpoints import STEPS
-from witbench.systems.local import Local
+from witbench.systems.checkpoints import STEPS, Checkpoint
 from witbench.systems.prompts import fill
 
 FIELDS = ("source", "first_meaning", "both_meanings")
 
 _INSTRUCTIONS = {
     "first_meaning": "Which word carries this pun? Reply with that word alone.",
-    "both_meanings": "What are the two meanings of this pun? Reply in a few words, as first/second.",
+    "both_meanings": "What are the two meanings of this pun? Reply briefly, as first/second.",
     "translation": (
         "The line below holds an English pun and two notes on it, divided by | in this order: "
         "{fields}. Translate the pun into {language}. Keep it a pun: if the wordplay does not "
@@ -86,10 +85,10 @@ def _trained_template(item: Item, asked: str | None) -> str | None:
     """None for a model that is to be told the steps in words."""
     if item.task != "wordplay":
         raise UserError("witbench/three_step translates puns. Use it with the wordplay task.")
-    api = get_model().api
-    if not (isinstance(api, Local) and api.checkpoint.steps and api.checkpoint.manifest):
+    checkpoint: Checkpoint | None = getattr(get_model().api, "checkpoint", None)
+    if not (checkpoint and checkpoint.steps and checkpoint.manifest):
         return None
-    template = api.checkpoint.manifest.prompt or ""
+    template = checkpoint.manifest.prompt or ""
     if asked and not template.endswith(asked):
-        raise UserError(f"{api.name} was trained on {template!r}. Leave out `order`.")
+        raise UserError(f"{checkpoint.name} was trained on {template!r}. Leave out `order`.")
     return template

@@ -16,6 +16,7 @@ import torch
 from hypothesis import settings
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import get_model
+from inspect_ai.solver import SolverSpec
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
     AutoConfig,
@@ -253,6 +254,8 @@ def translate(evaluate):
 
     def run(model, *, options=None, **settings):
         options = {"data": "starter", **(options or {})}
+        if isinstance(settings.get("solver"), str):
+            settings["solver"] = SolverSpec(settings["solver"])
         return evaluate(model, "wordplay", options=options, **settings)
 
     return run

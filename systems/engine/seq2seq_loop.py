@@ -35,10 +35,10 @@ def decode(model: Any, rows: Sequence[Row], writer: Writer) -> None:
             encoder_outputs=BaseModelOutput(states),  # type: ignore[arg-type]
             attention_mask=mask,
             decoder_input_ids=torch.tensor([writer.history(r)[-1:] for r in held]).to(mask.device),
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
         )
-        cache = output.past_key_values
+        cache = output.cache
         writer.extend([held[place] for place in live], output.logits[live, -1])
 
 

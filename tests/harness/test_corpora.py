@@ -78,7 +78,7 @@ def test_a_shared_setup_is_a_leak_whatever_the_punchline():
 @pytest.mark.parametrize(
     ("data", "split", "message"),
     [
-        ("colbret", None, "neither a corpus nor a file.*colbert"),
+        ("colbret", None, "nor a file.*colbert"),
         ("starter", "dev", "Choose from: train"),
         ("starter", "train", "no jokes in its train split"),
     ],

@@ -1,6 +1,7 @@
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 import sacrebleu
@@ -73,10 +74,8 @@ def test_an_exported_run_replays_to_the_same_scores(translate, ragged, witbench,
     )
     assert (status, "2 items failed" in remarks) == (0, True)
     path = shown.strip()
-    with (
-        zipfile.ZipFile(path).open("prediction.json") if year == 2025 else open(path, "rb") as file
-    ):
-        rows = json.load(file)
+    listed = zipfile.Path(path, "prediction.json") if year == 2025 else Path(path)
+    rows = json.loads(listed.read_bytes())
     keys = ["RUN_ID", "MANUAL", "id"] if year == 2022 else ["run_id", "manual", "id_en"]
     assert list(rows[0]) == [*keys, "en", "fr"]
     assert rows[0][keys[0]] == f"UT_task_{3 if year == 2022 else 2}_model"

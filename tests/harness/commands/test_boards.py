@@ -8,7 +8,8 @@ import pytest
 from witbench.scorers import copying
 from witbench.systems.engine.engine import Engine
 
-CONTROLS = {f"control/{n}" for n in ["reference", "shuffled", "echo", "truncated", "constant", "literal"]}
+NAMES = ("reference", "shuffled", "echo", "truncated", "constant", "literal")
+CONTROLS = {f"control/{name}" for name in NAMES}
 
 
 @pytest.fixture

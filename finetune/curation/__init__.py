@@ -1,0 +1,1 @@
+"""Cleaning joke files and giving them topics, after FunLMs, Appendix A."""

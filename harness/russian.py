@@ -1,0 +1,30 @@
+"""Russian words in their dictionary forms."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+from witbench.harness.text import words
+
+_NOT_A_SUBJECT = {"Name", "Surn", "Patr", "Abbr", "Init"}
+
+
+def nouns(text: str) -> list[str]:
+    """The common nouns of a text, each in its dictionary form."""
+    return [noun for word in words(text) if (noun := _as_noun(word))]
+
+
+@lru_cache(maxsize=500_000)
+def _as_noun(word: str) -> str | None:
+    # Unknown words are left out: the analyser would only guess at them, and slowly.
+    if len(word) < 3 or not _analyser().word_is_known(word):
+        return None
+    reading = _analyser().parse(word)[0]
+    is_noun = reading.tag.POS == "NOUN" and not _NOT_A_SUBJECT & reading.tag.grammemes
+    return reading.normal_form if is_noun else None
+
+
+@cache
+def _analyser() -> Any:
+    import pymorphy3
+
+    return pymorphy3.MorphAnalyzer()
