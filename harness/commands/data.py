@@ -10,7 +10,15 @@ from rich.table import Table
 from witbench.harness import catalogue, workspace
 from witbench.harness.commands import JsonFlag, tell
 
+# By name, because `harness` imports nothing from the layers above it.
+_CURATION = {
+    "curate": "Merge and filter jokes: duplicates, length, toxicity, sensitive topics.",
+    "topics": "Cluster jokes into topics that you can correct.",
+}
+
 app = App(name="data")
+for _name, _help in _CURATION.items():
+    app.command(f"witbench.finetune.curation.{_name}:{_name}", name=_name, help=_help)
 
 
 @app.command(name="list")

@@ -1,0 +1,95 @@
+"""`witbench data curate`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from witbench.finetune.curation.filters import with_parts
+from witbench.finetune.curation.inputs import Entry, input_path, merge
+from witbench.finetune.curation.options import Options
+from witbench.finetune.curation.outputs import as_csv, output_path, write_files
+from witbench.finetune.curation.pipeline import Outcome, plan, run_steps, splits_jokes
+from witbench.harness.commands import JsonFlag, tell
+from witbench.harness.errors import UserError
+
+_DEFAULTS = Options()
+
+
+def curate(
+    *inputs: str,
+    output: str,
+    options: Options = _DEFAULTS,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Merge and filter jokes. After a kill, the same command resumes.
+
+    Args:
+        inputs: Corpus names, or files with `text` or with `setup` and `punchline`.
+        output: The CSV file of kept jokes. The others go beside it, to NAME.dropped.csv.
+        overwrite: Replace those two files if they exist with other content.
+    """
+    if not inputs:
+        raise UserError("No input was named. Give corpus names or files.")
+    options.check()
+    sources = [input_path(name) for name in inputs]
+    kept_path = output_path(output, sources)
+    dropped_path = output_path(kept_path.with_suffix(".dropped.csv"), sources)
+    entries = merge(inputs, options.language)
+    steps, split = plan(options), splits_jokes(options)
+    if split:
+        entries = [with_parts(entry) for entry in entries]
+    kept, outcomes = run_steps(entries, steps)
+    files = {dropped_path: _dropped_csv(outcomes)}
+    if kept:
+        files[kept_path] = _kept_csv(kept, split)
+    write_files(files, overwrite=overwrite)
+    report = {"read": len(entries), "kept": len(kept), "steps": list(map(_counts, outcomes))}
+    report |= {"skipped": options.skipped, **_paths(kept_path if kept else None, dropped_path)}
+    if as_json:
+        print(json.dumps(report, indent=1, ensure_ascii=False))
+    else:
+        _show(len(entries), outcomes, options.skipped)
+    if not kept:
+        raise UserError(f"No joke is left. See why in {dropped_path}, and ease or skip that step.")
+    tell(f"Kept {len(kept):,} jokes in {kept_path}. The others are in {dropped_path.name}.")
+
+
+def _kept_csv(kept: Sequence[Entry], split: bool) -> bytes:
+    columns = ["id", "text", "setup", "punchline"] if split else ["id", "text"]
+    return as_csv(columns, ([getattr(entry, column) for column in columns] for entry in kept))
+
+
+def _dropped_csv(outcomes: Sequence[Outcome]) -> bytes:
+    rows = ([e.id, o.step.name, reason, e.text] for o in outcomes for e, reason in o.dropped)
+    return as_csv(["id", "step", "reason", "text"], rows)
+
+
+def _paths(kept: Path | None, dropped: Path) -> dict[str, str | None]:
+    return {"output": str(kept) if kept else None, "dropped_file": str(dropped)}
+
+
+def _counts(outcome: Outcome) -> dict[str, Any]:
+    step = outcome.step
+    counts = {"step": step.name, "dropped": len(outcome.dropped), "left": outcome.left}
+    model = {"model": step.model.name, "weights": step.model.weights} if step.model else {}
+    return {**counts, "drops": step.drops, **model}
+
+
+def _show(read: int, outcomes: Sequence[Outcome], skipped: Sequence[str]) -> None:
+    numbers = [Column(name, justify="right", no_wrap=True) for name in ("dropped", "left")]
+    table = Table("step", *numbers, Column("drops", overflow="fold"), box=box.SIMPLE_HEAD)
+    table.add_row("merge", "", f"{read:,}", "")
+    for outcome in outcomes:
+        step = outcome.step
+        drops = f"{step.drops}, by {step.model.name}" if step.model else step.drops
+        table.add_row(step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops)
+    for name in skipped:
+        table.add_row(name, "", "", "turned off")
+    Console(markup=False, highlight=False, emoji=False).print(table)

@@ -1,0 +1,93 @@
+"""The jokes of corpora and users' files, merged into one list."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from witbench.harness import workspace
+from witbench.harness.catalogue import CORPORA, corpus_rows
+from witbench.harness.errors import UserError
+from witbench.harness.jokes import row_ids
+from witbench.harness.tables import Row, read_table
+from witbench.harness.text import one_line
+
+Language = Literal["en", "ru"]
+LANGUAGE_NAMES = {"en": "English", "ru": "Russian"}
+
+_LATIN, _CYRILLIC = re.compile("[A-Za-z]"), re.compile("[\u0400-\u04ff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: str
+    text: str
+    setup: str = ""
+    punchline: str = ""
+
+
+def read_input(name: str) -> list[Entry]:
+    """All the jokes of a corpus, whatever their split, or of a file."""
+    path = input_path(name)
+    if name in CORPORA:
+        rows = corpus_rows(CORPORA[name])
+    else:
+        rows = read_table(path, ("setup", "punchline"), ("text",)).rows
+    return [_entry(*numbered) for numbered in zip(row_ids(rows, path), rows, strict=True)]
+
+
+def input_path(name: str) -> Path:
+    of_jokes = [corpus.name for corpus in CORPORA.values() if corpus.task != "wordplay"]
+    if name in of_jokes:
+        return CORPORA[name].path
+    if name in CORPORA or not workspace.user_path(name).is_file():
+        raise UserError(
+            f"{name!r} is neither a file nor a corpus of whole jokes. Give a path, or one of: "
+            f"{', '.join(of_jokes)}."
+        )
+    return workspace.user_path(name)
+
+
+def merge(names: Sequence[str], language: Language) -> list[Entry]:
+    """A lone input keeps its ids. Those of several get their input's name in front."""
+    if len(set(map(input_path, names))) < len(names):
+        raise UserError("One input is named twice. Name each once.")
+    stems = [Path(name).stem for name in names]
+    merged = []
+    for name, label in zip(names, stems if len(set(stems)) == len(names) else names, strict=True):
+        entries = read_input(name)
+        if (found := main_language(entries)) not in (language, None):
+            raise UserError(
+                f"{name} is in {LANGUAGE_NAMES[found]}, not {LANGUAGE_NAMES[language]}. "
+                f"Curate it with `--language {found}`."
+            )
+        merged += [replace(e, id=f"{label}:{e.id}") for e in entries] if names[1:] else entries
+    return merged
+
+
+def language_of(text: str) -> Language | None:
+    """By alphabet alone, which never errs on a short pun as an identifier does."""
+    latin, cyrillic = len(_LATIN.findall(text)), len(_CYRILLIC.findall(text))
+    return "ru" if cyrillic > latin else "en" if latin else None
+
+
+def main_language(entries: Sequence[Entry]) -> Language | None:
+    counts = Counter(found for entry in entries if (found := language_of(entry.text)))
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _entry(entry_id: str, row: Row) -> Entry:
+    setup, punchline = (one_line(_plain(row.get(part, ""))) for part in ("setup", "punchline"))
+    whole = _plain(row.get("text", ""))
+    if whole and not (setup and punchline):
+        return Entry(entry_id, whole)
+    return Entry(entry_id, f"{setup} {punchline}".strip(), setup, punchline)
+
+
+def _plain(text: str) -> str:
+    """As `read_table` will give it back."""
+    return unicodedata.normalize("NFC", "\n".join(_INVISIBLE.sub("", text).splitlines())).strip()

@@ -1,0 +1,42 @@
+"""CSV files that both Excel and `read_table` read as they were meant, written over nothing."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    content = io.StringIO()
+    writer = csv.writer(content, lineterminator="\n")
+    writer.writerow(header)
+    # After a space, Excel does not take a dialogue for a formula. `read_table` strips it.
+    writer.writerows([f" {c}" if c.startswith(_FORMULA_STARTS) else c for c in row] for row in rows)
+    return content.getvalue().encode("utf-8-sig")
+
+
+def output_path(name: str | Path, inputs: Iterable[Path]) -> Path:
+    """Checked before the work, so that a slip costs no time."""
+    path = workspace.user_path(name)
+    if path.suffix.lower() != ".csv" or path.is_dir():
+        raise UserError(f"{name} will be a CSV file. Give a file name that ends in .csv.")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise UserError(f"{path} is an input, and is never overwritten. Give another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write_files(contents: Mapping[Path, bytes], *, overwrite: bool) -> None:
+    """If one of them is refused, none is written."""
+    for path, content in contents.items():
+        if not overwrite and path.exists() and path.read_bytes() != content:
+            raise UserError(
+                f"{path} exists with other content. Give another --output, or add --overwrite."
+            )
+    for path, content in contents.items():
+        workspace.write_atomically(path, content)
