@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal, Self
 
 import torch
 from peft import LoraConfig, get_peft_model
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, set_seed
 
@@ -16,15 +16,26 @@ from witbench.finetune.job import Folders, Trained
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item
+from witbench.harness.jokes import Joke
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.loading import load_model, load_tokenizer
+from witbench.systems.engine.settings import Decoding
 from witbench.systems.prompts import Prompter
-from witbench.tasks.punchline import to_items
+from witbench.tasks import punchline, topical_ru
 
 
 class Settings(FitSettings):
+    task: Literal["punchline", "topical_ru"] = "punchline"
     prompt: str
     """A template with the item's parts in braces, `plain` or `chat`."""
+    chat_template: str | None = None
+    """A Jinja template, for a base whose tokenizer lacks the one that it was tuned on."""
+    system_prompt: bool | str = False
+    """As the option of `topical_ru`."""
+    four_bit: bool = False
+    """QLoRA: the base is held in 4 bits while the adapter trains."""
+    decoding: dict[str, float] = Field(default_factory=dict)
+    """The engine's settings that the checkpoint carries."""
     rank: int = Field(ge=0)
     """Of the LoRA adapter. Zero trains every weight."""
     lora_alpha: float | None = Field(default=None, gt=0)
@@ -32,13 +43,24 @@ class Settings(FitSettings):
     max_length: int = Field(default=256, ge=2)
     """Longer examples are left out: cut short, they would teach the model to stop midway."""
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        Decoding.model_validate(self.decoding)
+        if self.four_bit and not self.rank:
+            raise ValueError("4-bit weights cannot be trained; give a `rank`")
+        if self.system_prompt and self.task != "topical_ru":
+            raise ValueError("only topical_ru has a system prompt")
+        return self
+
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    jokes = training_jokes(settings)
-    base = find_checkpoint(settings.base)
+    base, system = find_checkpoint(settings.base), topical_ru.system_text(settings.system_prompt)
+    jokes = training_jokes(settings, settings.task)
     prompter = Prompter(load_tokenizer(base), settings.prompt)
+    if settings.chat_template:
+        prompter.tokenizer.chat_template = settings.chat_template
     train, validation = (
-        _encode_all(prompter, to_items(part), settings.max_length)
+        _encode_all(prompter, _items(part, settings.task, system), settings.max_length)
         for part in (jokes.train, jokes.validation)
     )
     model = _trainable_model(base, settings)
@@ -56,16 +78,26 @@ def train(settings: Settings, folders: Folders) -> Trained:
         (folders.checkpoint / "README.md").unlink(missing_ok=True)
     else:
         model.save_pretrained(folders.checkpoint)
+    if settings.chat_template or not settings.rank:
         prompter.tokenizer.save_pretrained(folders.checkpoint)
     too_long = len(jokes.train + jokes.validation) - len(train + validation)
     return Trained(
-        task="punchline",
+        task=settings.task,
         examples=jokes.train,
         rows=jokes.rows | {"too_long": too_long},
         outcome=outcome | {"kept_from": jokes.kept_from},
         prompt=settings.prompt,
         base_weights=base.weights_hash if settings.rank else None,
+        system_prompt=system,
+        decoding=settings.decoding,
     )
+
+
+def _items(jokes: Sequence[Joke], task: str, system: str) -> list[Item]:
+    """One for every joke, even where several share an id."""
+    if task == "punchline":
+        return punchline.to_items(jokes)
+    return [item for joke in jokes for item in topical_ru.to_items([joke], system=system)]
 
 
 def _encode_all(prompter: Prompter, items: Sequence[Item], max_length: int) -> list[Encoded]:
@@ -78,7 +110,9 @@ def _encode_all(prompter: Prompter, items: Sequence[Item], max_length: int) -> l
 def encode(prompter: Prompter, item: Item) -> Encoded:
     """The prompt's tokens are the very ones that `local/` will send."""
     tokenizer = prompter.tokenizer
-    prompt = list(prompter.encode([{"role": "user", "content": item.instruction}], item))
+    parts = {"system": item.system, "user": item.instruction}
+    turns = [{"role": role, "content": text} for role, text in parts.items() if text]
+    prompt = list(prompter.encode(turns, item))
     # Tokenised after the prompt's last words, the answer starts as it would in running text.
     lead = str(tokenizer.decode(prompt[-8:]))
     answer = item.references[0] if lead[-1:].isspace() else f" {item.references[0]}"
@@ -116,7 +150,8 @@ class AnswerTrainer(Trainer):
 def _trainable_model(base: Checkpoint, settings: Settings) -> Any:
     device, dtype = settings.placement
     # Weights that are updated stay in float32: a small step would vanish in 16 bits.
-    model = load_model(base, device, dtype if settings.rank else torch.float32, as_base=True)
+    dtype = dtype if settings.rank else torch.float32
+    model = load_model(base, device, dtype, as_base=True, four_bit=settings.four_bit)
     set_seed(settings.seed)
     if not settings.rank:
         return model.requires_grad_()

@@ -81,7 +81,10 @@ def _settings(
     defaults = recipe.sizes[size]
     # The recipe's own name would claim a base that this checkpoint does not have.
     if (base := _short_name(given.get("base", defaults["base"]))) != _short_name(defaults["base"]):
-        defaults = {**defaults, "name": f"{base}-{recipe.name.split('-', 1)[-1]}"}
+        defaults = {**defaults, "name": f"{base}-{recipe.method}"}
+    changed = [key for key in recipe.named_by if given.get(key, defaults[key]) != defaults[key]]
+    suffixes = "".join(f"-{_suffix(key, given[key])}" for key in changed)
+    defaults = {**defaults, "name": defaults["name"] + suffixes}
     try:
         return schema(**(defaults | given))
     except ValidationError as error:
@@ -89,6 +92,12 @@ def _settings(
             f"Bad settings. {invalid_fields(error)}. "
             f"See them all with `witbench train {recipe.name} --list`."
         ) from None
+
+
+def _suffix(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"{'' if value else 'no-'}{key}".replace("_", "-")
+    return f"{key}{value}" if isinstance(value, int) else _short_name(value)
 
 
 def _short_name(base: object) -> str:
@@ -135,4 +144,6 @@ def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str
         rows=trained.rows,
         outcome=trained.outcome,
         note=trained.note,
+        system_prompt=trained.system_prompt,
+        decoding=trained.decoding,
     )

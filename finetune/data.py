@@ -25,17 +25,19 @@ class TrainingJokes:
     """The other data whose test items no training joke is near."""
 
 
-def training_jokes(settings: RecipeSettings) -> TrainingJokes:
-    found = load_jokes(settings.data)
+def training_jokes(settings: RecipeSettings, task: str = "punchline") -> TrainingJokes:
+    found = load_jokes(settings.data, task)
+    if not found.jokes[0].punchline:
+        raise UserError(f"{settings.data} has topics but no jokes to learn. Add the column `text`.")
     train, validation, test = (
         in_split(found.jokes, split, settings.data) for split in ("train", "validation", "test")
     )
-    others = _other_test_items(settings.data)
+    others = _other_test_items(settings.data, task)
     held_out = [*test, *(joke for jokes in others.values() for joke in jokes)]
     clean_validation = away_from(validation, held_out)
     clean_train = away_from(train, [*held_out, *clean_validation])
     rows = {
-        "unsplittable": len(found.skipped),
+        "unusable": len(found.skipped),
         "test": len(test),
         "near_held_out": len(train + validation) - len(clean_train + clean_validation),
     }
@@ -72,14 +74,14 @@ def _listed(rows: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in rows.items() if count)
 
 
-def _other_test_items(data: str) -> dict[str, list[Joke]]:
+def _other_test_items(data: str, task: str) -> dict[str, list[Joke]]:
     """The sets that are all test data, and the test split of each other corpus on this machine."""
-    names = [name for name, c in corpora_for("punchline").items() if c.all_test or c.is_here]
+    names = [name for name, c in corpora_for(task).items() if c.all_test or c.is_here]
     found = {}
     for name in (STARTER, *names):
         try:
             if name != data:
-                found[name] = in_split(load_jokes(name).jokes, "test", name)
+                found[name] = in_split(load_jokes(name, task).jokes, "test", name)
         except UserError as error:
             tell(
                 f"Training cannot be kept away from {name}. {error} A board on it will leave this "

@@ -67,8 +67,8 @@ def fit(
     trainer = trainer_class(
         model=model,
         args=_arguments(settings, len(train), states),
-        train_dataset=train,  # type: ignore[arg-type]
-        eval_dataset=sorted(validation, key=lambda example: len(example["input_ids"])),  # type: ignore[arg-type]
+        train_dataset=train,
+        eval_dataset=sorted(validation, key=lambda example: len(example["input_ids"])),
         data_collator=collate,
         callbacks=[_Progress(settings.name)],
     )

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,6 @@ from pydantic import Field
 from safetensors.numpy import load_file, save
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
 from witbench.finetune import negatives
@@ -42,9 +42,11 @@ Examples = dict[str, Features]
 
 
 class Settings(RecipeSettings):
-    plain_model: str
-    plain_answers: int = Field(ge=1)
-    """How many set-ups, of training and of validation, get a plain answer."""
+    task: Literal["punchline", "topical_ru"] = "punchline"
+    plain_model: str | None = None
+    """Without one, there is no head against plain answers."""
+    plain_answers: int = Field(default=0, ge=0)
+    """How many training set-ups get a plain answer. A quarter as many validation ones do."""
     shuffled_passing: float = Field(default=0.175, gt=0, lt=1)
     truncated_passing: float = Field(default=0.12, gt=0, lt=1)
     """The shares of these two controls that may pass every head, on validation jokes."""
@@ -54,32 +56,46 @@ class Settings(RecipeSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    jokes, encoder = training_jokes(settings), Encoder(settings.base)
+    jokes, encoder = training_jokes(settings, settings.task), Encoder(settings.base)
     training, validation = (
-        _examples(encoder, part, settings, folders.progress)
-        for part in (jokes.train, jokes.validation)
+        _examples(encoder, part, settings.plain_answers // fewer, settings, folders.progress)
+        for part, fewer in ((jokes.train, 1), (jokes.validation, 4))
     )
     heads, losses = {}, {}
-    for name, (kind, blocks) in tqdm(_HEADS.items(), desc="fitting"):
+    for name, (kind, blocks) in tqdm(_wanted_heads(settings).items(), desc="fitting"):
         if kind not in training or kind not in validation:
             raise UserError(f"{settings.data} gives no {kind} answers. Use more jokes.")
         heads[name], losses[name] = _fit(blocks, kind, training, validation)
     heads = _with_thresholds(heads, validation, settings)
-    Heads(settings.base, encoder.weights_hash, heads).save(folders.checkpoint / HEADS_FILE)
+    Heads(settings.task, settings.base, encoder.weights_hash, heads).save(
+        folders.checkpoint / HEADS_FILE
+    )
     _plot(losses, folders.checkpoint / "loss.png")
     passing = {
         f"{kind}_passing": round(float(_passes(heads, features).mean()), 4)
         for kind, features in validation.items()
     }
-    return Trained("punchline", jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from})
+    return Trained(settings.task, jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from})
 
 
-def _examples(encoder: Encoder, jokes: Sequence[Joke], settings: Settings, kept: Path) -> Examples:
+def _wanted_heads(settings: Settings) -> dict[str, tuple[str, list[str]]]:
+    wanted = {
+        name: head for name, head in _HEADS.items() if settings.plain_model or head[0] != "plain"
+    }
+    if settings.task == "topical_ru":
+        # With a hundred topics to learn from, wider features would learn those topics.
+        wanted["fits"] = ("shuffled", ["surface", "links"])
+    return wanted
+
+
+def _examples(
+    encoder: Encoder, jokes: Sequence[Joke], plain_answers: int, settings: Settings, kept: Path
+) -> Examples:
     """Features are saved as they are made, so a killed run takes up where it stopped."""
     parts: dict[str, dict[str, list[np.ndarray]]] = {}
     for start in tqdm(range(0, len(jokes), _JOKES_AT_ONCE), desc="encoding"):
         chunk = jokes[start : start + _JOKES_AT_ONCE]
-        plain = max(0, min(len(chunk), settings.plain_answers - start))
+        plain = max(0, min(len(chunk), plain_answers - start))
         key = digest(encoder.weights_hash, settings.plain_model, settings.seed, repr(chunk), plain)
         if not (path := kept / f"{key}.safetensors").exists():
             workspace.write_atomically(path, save(_encode(encoder, chunk, plain, settings)))
@@ -98,13 +114,14 @@ def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Setti
     setups, punchlines = [j.setup for j in jokes], [j.punchline for j in jokes]
     answers = {
         "reference": punchlines,
-        "shuffled": shuffled(punchlines, seed),
+        "shuffled": shuffled(punchlines, seed, setups),
         "truncated": [negatives.truncated(text, draws) for text in punchlines],
-        "halved": [first_half(text) for text in punchlines[:plain]],
+        "halved": [first_half(text) for text in punchlines],
         "scrambled": [negatives.scrambled(text, draws) for text in punchlines[::2]],
-        "plain": negatives.plain_answers(settings.plain_model, setups[:plain], seed),
     }
-    encoded = {}
+    if settings.plain_model and plain:
+        answers["plain"] = negatives.plain_answers(settings.plain_model, setups[:plain], seed)
+    encoded: Features = {}
     for kind, texts in answers.items():
         asked = setups[::2] if kind == "scrambled" else setups
         if pairs := [pair for pair in zip(asked, texts, strict=False) if pair[1]]:
@@ -119,11 +136,12 @@ def _fit(
     (inputs, labels), (held_out, truth) = (
         _labelled(examples, kind, blocks) for examples in (training, validation)
     )
-    scaler = StandardScaler().fit(inputs)
-    inputs, held_out = scaler.transform(inputs), scaler.transform(held_out)
+    # A feature that barely varies would otherwise get a weight too large for 16 bits.
+    centre, scale = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-3)
+    inputs, held_out = (inputs - centre) / scale, (held_out - centre) / scale
     fitted = [LogisticRegression(C=c, max_iter=500).fit(inputs, labels) for c in _STRENGTHS]
     losses = [float(log_loss(truth, model.predict_proba(held_out))) for model in fitted]
-    weights = fitted[int(np.argmin(losses))].coef_[0] / scaler.scale_
+    weights = fitted[int(np.argmin(losses))].coef_[0] / scale
     # Rounded now as the file will round them, so that the thresholds hold.
     return Head(blocks, weights.astype(np.float16).astype(np.float32), 0), losses
 
@@ -137,12 +155,13 @@ def _with_thresholds(
     heads: dict[str, Head], validation: Examples, settings: Settings
 ) -> dict[str, Head]:
     placed = {}
-    for name, lost in (
+    for name, lost in [
         ("fluent", settings.lost_as_scrambled),
         ("not_plain", settings.lost_as_plain),
-    ):
-        real = heads[name].margins(validation["reference"])
-        placed[name] = replace(heads[name], threshold=float(np.quantile(real, lost)))
+    ]:
+        if name in heads:
+            real = heads[name].margins(validation["reference"])
+            placed[name] = replace(heads[name], threshold=float(np.quantile(real, lost)))
     budgets = {
         "whole": (validation["halved"], settings.truncated_passing),
         "fits": (validation["shuffled"], settings.shuffled_passing),
@@ -157,7 +176,7 @@ def _with_thresholds(
 
 
 def _passes(heads: dict[str, Head], features: Features) -> np.ndarray:
-    return np.stack([head.margins(features) >= 0 for head in heads.values()]).all(axis=0)
+    return np.asarray(np.min([head.margins(features) for head in heads.values()], axis=0) >= 0)
 
 
 def _plot(losses: dict[str, list[float]], path: Path) -> None:

@@ -37,3 +37,5 @@ class Trained:
     prompt: str | None = None
     base_weights: str | None = None
     note: str = ""
+    system_prompt: str = ""
+    decoding: dict[str, float] = field(default_factory=dict)

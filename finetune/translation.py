@@ -54,7 +54,8 @@ def train(settings: Settings, folders: Folders) -> Trained:
     def lesson(pun: Pun) -> Lesson:
         return Lesson(_translator_input(template, pun, bool(settings.order)), pun.references)
 
-    outcome, data, target = {}, {"translation": puns}, folders.checkpoint
+    outcome: dict[str, Any] = {}
+    data, target = {"translation": puns}, folders.checkpoint
     if settings.order:
         outcome, annotated = _train_meanings(settings, puns, folders)
         data = dict.fromkeys(outcome, annotated) | data

@@ -19,20 +19,25 @@ _ANNOUNCEMENT = re.compile(
     r"(?:here(?:['’]s| is| are| you go)|voici|how about)\b[^\n:]{0,120}?"
     r"(?:\b(?:punch ?line|joke|translation|traduction|version|one|this)\b[^\n:]{0,120}:"
     r"|:[ \r]*\n)\s*"
-    r"|^(?:sure|certainly|of course|absolutely|bien sûr)[!.]\s*\n\s*",
+    r"|^(?:(?:конечно|хорошо)[!,. ]*)?(?:вот|держи(?:те)?)\b[^\n:]{0,40}?"
+    r"\b(?:шутка|анекдот|вариант)\b[^\n:]{0,120}:\s*"
+    r"|^(?:sure|certainly|of course|absolutely|bien sûr|конечно)[!.]\s*\n\s*",
     re.IGNORECASE,
 )
 _LABEL = re.compile(
     r"^[#\s]*(?:\* )?(\**)(?:the |a )?(?:punch ?line|set-?up|joke|answer|[qa]"
-    r"|(?:french )?translation|traduction|french|français)"
+    r"|(?:french )?translation|traduction|french|français|шутка|анекдот)"
     r"(?: is| could be| would be)?(?:\1\s?:|\s?:\1)\s*",
     re.IGNORECASE,
 )
 _REFUSAL = re.compile(
     r"(?:(?:i['’]m |i am )?sorry,? (?:but )?)?i(?: can['’]?t| cannot| won['’]t|['’]m unable to) "
-    r"(?:(?:help|assist|comply) with (?:that|this)|fulfill? (?:that|this|your) request)",
+    r"(?:(?:help|assist|comply) with (?:that|this)|fulfill? (?:that|this|your) request)"
+    r"|(?:извините|к сожалению),? (?:но )?я не могу (?:с этим )?(?:помочь|выполнить|шутить)",
     re.IGNORECASE,
 )
+# A whole joke can set its question, or each line of its dialogue, as a paragraph.
+_BREAK_INSIDE_A_JOKE = re.compile(r"(?<=[:?…])[ \r]*\n\s*|(?<=\S)[ \r]*\n\s*(?=[—–-]\s*\w)")
 # French puts a space before `?` and `!`. Marks that touch the next word may belong to it.
 _PROMPT_END = r"(?:(?:\s[?!])?[^\w\s]*\s+|[?!.…:,—]+)"
 _WRAPPERS = [('"', '"'), ("“", "”"), ("«", "»"), ("**", "**"), ("*", "*")]
@@ -61,7 +66,7 @@ def read_answer(item: Item, output: ModelOutput) -> Answer:
     if not about.get(VERBATIM):
         if _REFUSAL.match(_REASONING.sub("", text).lstrip()):
             return Answer(item, "", "refusal")
-        text, more_follows = without_chat(text, item.plain)
+        text, more_follows = without_chat(text, item.opening)
     if not text:
         return Answer(item, "", "empty")
     cut_off = output.stop_reason in ("max_tokens", "model_length") and not more_follows
@@ -77,6 +82,8 @@ def without_chat(reply: str, prompt: str) -> tuple[str, bool]:
     """The first paragraph after any preamble and restated prompt, and whether others follow."""
     text = _LABEL.sub("", _ANNOUNCEMENT.sub("", _REASONING.sub("", reply).strip()))
     text = _LABEL.sub("", _after_prompt(_unwrap(text, prompt), prompt))
+    if not prompt:
+        text = _BREAK_INSIDE_A_JOKE.sub("\n", text)
     first, *rest = re.split(r"\n\s*\n", text.strip())
     return _unwrap(one_line(first), prompt), bool(rest)
 

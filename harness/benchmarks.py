@@ -20,6 +20,8 @@ class Benchmark(BaseModel):
     """The measures that stand next to it."""
     controls: list[str]
     """Those that the data has answers for."""
+    prompting: str = ""
+    """How the task's options changed the prompt, which makes a model another system."""
     default_settings: dict[str, Any] = {}
     """The decoding settings that the task chose, which a system's name leaves out."""
     server: str | None = None

@@ -14,6 +14,7 @@ _COMMANDS = {
     "run": ("harness.commands.boards:run", "Run what is missing of a suite; write its board."),
     "leaderboard": ("harness.commands.boards:leaderboard", "Write boards from Inspect logs."),
     "train": ("finetune.command:train", "Train a checkpoint from a recipe."),
+    "rankers": ("finetune.ranker_table:rankers", "Compare rankers on held-out jokes."),
     "generate": ("harness.commands.generate:generate", "Try a system by hand."),
     "data": ("harness.commands.data:app", "List and fetch corpora."),
     "export": ("harness.commands.export:app", "Write a run as a JOKER submission."),

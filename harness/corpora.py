@@ -12,6 +12,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.jokes import Joke, JokeFile, jokes_from_rows, read_jokes
 from witbench.harness.splits import check_split, near_any, split_of
 from witbench.harness.text import normalise
+from witbench.harness.topical import read_topical, with_keywords
 
 STARTER = "starter"
 
@@ -27,10 +28,10 @@ class Selection:
     """The source again, if it has a training split that these jokes are not part of."""
 
 
-def select_jokes(data: str, split: str | None) -> Selection:
+def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selection:
     """What `-T data=` and `-T split=` mean."""
     check_split(split)
-    found, is_named = load_jokes(data), data in (STARTER, *corpora_for("punchline"))
+    found, is_named = load_jokes(data, task), data in (STARTER, *corpora_for(task))
     source = data if is_named else str(data_file(data))
     label = "starter (model-written)" if data == STARTER else Path(source).name
     if split is None and (not is_named or _all_test(data)):
@@ -42,13 +43,12 @@ def select_jokes(data: str, split: str | None) -> Selection:
     return Selection(jokes, [] if is_named else found.skipped, f"{label} {split}", source, corpus)
 
 
-def load_jokes(data: str) -> JokeFile:
+def load_jokes(data: str, task: str = "punchline") -> JokeFile:
     """Every joke of the starter set, a named corpus or a user's file."""
-    if data == STARTER:
-        return read_jokes(starter_file("punchline.csv"))
-    if data in corpora_for("punchline"):
+    if data in corpora_for(task):
         return _corpus_jokes(CORPORA[data], fetch(CORPORA[data]))
-    return read_jokes(data_file(data))
+    path = starter_file(f"{task}.csv") if data == STARTER else data_file(data, task)
+    return read_topical(path) if task == "topical_ru" else read_jokes(path)
 
 
 def starter_file(name: str) -> Path:
@@ -67,7 +67,9 @@ def data_file(data: str, task: str = "punchline") -> Path:
 
 @cache
 def _corpus_jokes(corpus: Corpus, path: Path) -> JokeFile:
-    if corpus.joke_flag is None:
+    if corpus.task == "topical_ru":
+        found = with_keywords(corpus)
+    elif corpus.joke_flag is None:
         found = read_jokes(path)
     else:
         found = jokes_from_rows(corpus_rows(corpus), path, whole=True)
@@ -84,21 +86,21 @@ def _all_test(data: str) -> bool:
 def in_split(jokes: Sequence[Joke], split: str, data: str) -> list[Joke]:
     if _all_test(data):
         return list(jokes) if split == "test" else []
-    return [joke for joke in jokes if split_of(joke.setup) == split]
+    return [joke for joke in jokes if split_of(joke.key) == split]
 
 
 def away_from(jokes: Sequence[Joke], held_out: Sequence[Joke]) -> list[Joke]:
     """The jokes that neither share a set-up with a held-out joke nor retell one."""
-    setups = {normalise(joke.setup) for joke in held_out}
+    setups = {normalise(joke.key) for joke in held_out}
     near = near_any([joke.text for joke in jokes], [joke.text for joke in held_out])
     return [
         joke
         for joke, is_near in zip(jokes, near, strict=True)
-        if not is_near and normalise(joke.setup) not in setups
+        if not is_near and normalise(joke.key) not in setups
     ]
 
 
-def training_split(data: str) -> list[Joke]:
+def training_split(data: str, task: str = "punchline") -> list[Joke]:
     """What no output may copy. It depends on the corpus alone, so all systems meet the same."""
-    jokes = load_jokes(data).jokes
+    jokes = load_jokes(data, task).jokes
     return away_from(in_split(jokes, "train", data), in_split(jokes, "test", data))

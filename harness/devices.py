@@ -29,6 +29,6 @@ def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtyp
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Hardware without bfloat16 instructions emulates it, far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))

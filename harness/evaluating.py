@@ -17,6 +17,7 @@ from inspect_ai.util import DisplayType
 from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
+from witbench.harness.hub import folder_hash, model_folder
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
 from witbench.harness.runs import Run, read_finished_log, read_run
 from witbench.harness.suites import SystemSpec, TaskSpec
@@ -64,8 +65,10 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
 def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
     """`task` is `build_task(spec)`, whose version covers the data."""
     with opened(system) as model:
+        ranker = system.solver_args.get("ranker")
         key = digest(
-            task.version, spec.model_dump(), str(model), model.api.base_url, system.model_dump()
+            [task.version, spec.model_dump(), str(model), model.api.base_url, system.model_dump()],
+            ranker and folder_hash(model_folder(str(ranker))),
         )
         label = re.sub(r"[^\w.-]+", "-", f"{spec.name}-{system.model}")[:100]
         folder = workspace.logs() / f"{label}-{key}"

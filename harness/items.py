@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage, ChatMessageUser
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 from pydantic import BaseModel, ConfigDict, Field
 
 KEY = "witbench"
@@ -25,6 +25,8 @@ class Item(BaseModel):
     """What a base model continues, where `plain` alone would not tell it the task."""
     instruction: str
     """The prompt for a chat model."""
+    system: str = ""
+    """The system prompt, if the task has one."""
     language: str = "en"
     """Of the answer."""
     rows: dict[str, str] = Field(default_factory=dict)
@@ -37,10 +39,19 @@ class Item(BaseModel):
     decoys: dict[str, str] = Field(default_factory=dict)
     """The answers of the controls that cannot work theirs out from the reference."""
 
+    @property
+    def opening(self) -> str:
+        """The words that the answer follows on from. A joke on a topic stands by itself."""
+        return "" if self.task == "topical_ru" else self.plain
+
     def to_sample(self) -> Sample:
         return Sample(
             id=self.id,
-            input=self.instruction,
+            input=(
+                [ChatMessageSystem(content=self.system), ChatMessageUser(content=self.instruction)]
+                if self.system
+                else self.instruction
+            ),
             target=self.references,
             metadata={KEY: self.model_dump()},
         )

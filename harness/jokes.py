@@ -33,6 +33,11 @@ class Joke:
     def text(self) -> str:
         return f"{self.setup} {self.punchline}"
 
+    @property
+    def key(self) -> str:
+        """What decides its split."""
+        return self.setup
+
 
 @dataclass(frozen=True)
 class JokeFile:

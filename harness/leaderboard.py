@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from witbench.harness.measures import MEASURES
 from witbench.harness.runs import Run
 from witbench.harness.statistics import Estimate, estimate
+from witbench.harness.systems import System
 
 LEAKED_PERCENT = 2
 """A checkpoint that was trained on more of the items than this gets no rank."""
@@ -29,6 +30,8 @@ class Row:
     tokens: int
     characters: int
     figures: dict[str, Estimate]
+    optimised: list[str]
+    """The columns whose scorer the system was optimised against."""
     rank: int | None = None
     note: str = ""
 
@@ -76,6 +79,7 @@ def build_board(runs: Sequence[Run], notes: Sequence[str] = ()) -> Board:
                 tokens=run.tokens,
                 characters=run.characters,
                 figures={column.name: figure for column, figure in figures.items()},
+                optimised=[c.name for c in figures if _was_optimised(system, c)],
             )
         )
     remarks = {f"{run.system.model}: {run.system.note}": None for run in runs if run.system.note}
@@ -114,6 +118,13 @@ def _figures(run: Run, suffixes: dict[str, str]) -> dict[Column, Estimate]:
     }
 
 
+def _was_optimised(system: System, column: Column) -> bool:
+    targets = [target.partition(":") for target in system.optimised_against]
+    return any(
+        name == column.scorer and weights in column.signature for name, _, weights in targets
+    )
+
+
 def _ranked(rows: list[Row], ranking: str) -> list[Row]:
     """Controls stand among the systems, where their score puts them, but take no rank."""
     if not any(ranking in row.figures for row in rows):
@@ -123,6 +134,8 @@ def _ranked(rows: list[Row], ranking: str) -> list[Row]:
         leaked = row.figures.get("trained_on_item")
         if ranking not in row.figures:
             row.note = f"no comparable `{ranking}`; rescore it with `inspect score`"
+        elif ranking in row.optimised:
+            row.note = f"optimised against `{ranking}`"
         elif leaked and leaked.value > LEAKED_PERCENT:
             row.note = f"trained on {leaked.value:.0f}% of these items"
         elif not row.control:

@@ -23,6 +23,9 @@ class Manifest(BaseModel):
     task: str
     prompt: str | None = None
     """The template it was trained on, with the item's parts in braces."""
+    system_prompt: str = ""
+    decoding: dict[str, float] = {}
+    """The engine's settings for it, where a run gives no others."""
     base_weights: str | None = None
     """For an adapter, the hash of the base that it fits."""
     training_data: str
@@ -52,7 +55,7 @@ def load_manifest(folder: Path) -> Manifest | None:
 
 def save_training_data(jokes: Sequence[Joke]) -> str:
     """Kept beside the checkpoints, not in one, so that sharing a model never shares its data."""
-    rows = [[joke.id, joke.setup, joke.punchline] for joke in jokes]
+    rows = [[joke.id, joke.key, joke.text.removeprefix(joke.key).strip()] for joke in jokes]
     key = digest(rows)
     content = json.dumps({"format_version": 1, "rows": rows}, ensure_ascii=False)
     workspace.write_atomically(_training_data_file(key), content)

@@ -50,5 +50,15 @@ def share(name: str) -> Measure:
     return Measure(name, lambda outputs: [(facts.get(name, False), 1) for facts in outputs])
 
 
+def share_where_known(name: str) -> Measure:
+    """As `share`, but undefined for a run in which no item has the fact."""
+
+    def statistics(outputs: Sequence[Facts]) -> list[tuple[bool, bool]]:
+        known = any(name in facts for facts in outputs)
+        return [(facts.get(name, False), known) for facts in outputs]
+
+    return Measure(name, statistics)
+
+
 MEASURES: dict[str, Sequence[Measure]] = {}
 """By scorer name. Scorers add theirs on import, and boards look them up for a log."""

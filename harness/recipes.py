@@ -14,6 +14,10 @@ class Recipe:
     """The module in `witbench.finetune` that has its `Settings` and `train`."""
     sizes: dict[str, dict[str, Any]]
     """Whole settings by size, each with the `name` of the checkpoint that it makes."""
+    method: str
+    """What follows the base in the name of a checkpoint on another base."""
+    named_by: list[str]
+    """Settings that show in that name when they are changed, as in `mistral-lora-rank8`."""
 
 
 def recipes() -> dict[str, Recipe]:
@@ -22,7 +26,14 @@ def recipes() -> dict[str, Recipe]:
         name, content = file.name.removesuffix(".toml"), tomllib.loads(file.read_text("utf-8"))
         paper = {"name": name, **content["paper"]}
         sizes = {"paper": paper, "small": {**paper, **content["small"]}}
-        found[name] = Recipe(name, content["about"], content["trainer"], sizes)
+        found[name] = Recipe(
+            name,
+            content["about"],
+            content["trainer"],
+            sizes,
+            content.get("method", name.split("-", 1)[-1]),
+            content.get("named_by", []),
+        )
     return found
 
 

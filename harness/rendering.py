@@ -16,7 +16,6 @@ from rich.text import Text
 
 from witbench.harness import workspace
 from witbench.harness.leaderboard import Board, Column, Row
-from witbench.harness.statistics import Estimate
 from witbench.harness.text import one_line, printable
 
 Grid = list[list[str]]
@@ -64,7 +63,7 @@ def as_csv(boards: Sequence[Board]) -> str:
     content = io.StringIO()
     writer = csv.writer(content, lineterminator="\n")
     about = ["task", "data", "rank", "system", "fingerprint", "n", "failed"]
-    writer.writerow([*about, "metric", "value", "low", "high", "signature"])
+    writer.writerow([*about, "metric", "value", "low", "high", "optimised", "signature"])
     for board in boards:
         for row in board.rows:
             texts = [board.task, board.data, str(row.rank or ""), row.system, row.fingerprint]
@@ -73,7 +72,15 @@ def as_csv(boards: Sequence[Board]) -> str:
                 if figure := row.figures.get(column.name):
                     numbers = [f"{number:.2f}" for number in asdict(figure).values()]
                     signature = f"{board.signature} {column.signature}"
-                    writer.writerow([*start, column.name, *numbers, signature])
+                    writer.writerow(
+                        [
+                            *start,
+                            column.name,
+                            *numbers,
+                            int(column.name in row.optimised),
+                            signature,
+                        ]
+                    )
     # Without the byte order mark, Excel does not read the file as UTF-8.
     return "\ufeff" + content.getvalue()
 
@@ -94,7 +101,10 @@ def _title(board: Board) -> str:
 
 def _notes(board: Board) -> list[str]:
     unranked = [f"Not ranked: {row.system}: {row.note}." for row in board.rows if row.note]
-    return ["Figures run from 0 to 100, with their 95% intervals.", *unranked, *board.notes]
+    key = "Figures run from 0 to 100, with their 95% intervals."
+    if any(row.optimised for row in board.rows):
+        key += " † marks a scorer that the system was optimised against."
+    return [key, *unranked, *board.notes]
 
 
 def _summary(board: Board) -> Grid:
@@ -104,7 +114,7 @@ def _summary(board: Board) -> Grid:
         [
             str(row.rank or ("control" if row.control else "–")),
             row.system,
-            *(_cell(row.figures.get(name)) for name in names),
+            *(_cell(row, name) for name in names),
             f"{row.n:,}",
             _failures(row),
             _usage(row),
@@ -122,7 +132,7 @@ def _details(board: Board) -> Iterator[tuple[str, Grid]]:
             title = column.scorer if counts[column.scorer] > 1 else "further figures"
             tables.setdefault(title, []).append(column)
     for title, columns in tables.items():
-        cells = [[r.system, *(_cell(r.figures.get(c.name)) for c in columns)] for r in board.rows]
+        cells = [[r.system, *(_cell(r, c.name) for c in columns)] for r in board.rows]
         yield title, [["system", *(column.name for column in columns)], *cells]
 
 
@@ -131,8 +141,12 @@ def _usage(row: Row) -> str:
     return ", ".join(f"{count:,} {unit}" for unit, count in counts.items() if count)
 
 
-def _cell(figure: Estimate | None) -> str:
-    return f"{figure.value:.1f} ({figure.low:.1f}–{figure.high:.1f})" if figure else ""
+def _cell(row: Row, column: str) -> str:
+    if (figure := row.figures.get(column)) is None:
+        return ""
+    return f"{figure.value:.1f} ({figure.low:.1f}–{figure.high:.1f})" + " †" * (
+        column in row.optimised
+    )
 
 
 def _failures(row: Row) -> str:

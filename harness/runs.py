@@ -16,7 +16,7 @@ from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import MEASURES, Facts
-from witbench.harness.systems import TRANSPORT_SETTINGS, System, split_fingerprint
+from witbench.harness.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
 
 _OWN_STEPS = {"cue", "ask", "generate"}
 _UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
@@ -120,7 +120,7 @@ def _scores(path: Path, samples: Sequence[EvalSample], items: Sequence[Item]) ->
         name = key if key in MEASURES else key.rstrip("0123456789")
         if name not in MEASURES:
             continue
-        outputs = [
+        outputs: list[Facts] = [
             {"epoch": sample.epoch, "position": item.position, **_facts(sample, key)}
             for sample, item in zip(samples, items, strict=True)
         ]
@@ -143,9 +143,9 @@ def _system(log: EvalLog, benchmark: Benchmark) -> System:
     arguments = {k: v for k, v in log.eval.model_args.items() if k not in _UNNAMED_ARGUMENTS}
     steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
     solvers = [step for step in steps if step[0] not in _OWN_STEPS]
-    about: dict[str, Any] = next(
-        (s.output.metadata for s in log.samples or [] if s.output.metadata), {}
-    )
+    about = {k: v for s in log.samples or [] for k, v in (s.output.metadata or {}).items()}
+    prompted = provider_of(log.eval.model) not in ("control", "replay")
+    prompting = benchmark.prompting if prompted else ""
     missing = " ".join(about.get("missing_letters") or "")
     notes = [about.get("note"), missing and f"Its tokenizer cannot write {missing}."]
     chosen = {k: v for k, v in settings.items() if benchmark.default_settings.get(k) != v}
@@ -154,8 +154,17 @@ def _system(log: EvalLog, benchmark: Benchmark) -> System:
         server=benchmark.server,
         base=about.get("base"),
         solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
-        settings=_listed(chosen | arguments),
-        fingerprint=digest(log.eval.model, benchmark.server, settings, arguments, solvers),
+        settings=", ".join(filter(None, [prompting, _listed(chosen | arguments)])),
+        fingerprint=digest(
+            log.eval.model,
+            benchmark.server,
+            prompting,
+            settings,
+            arguments,
+            solvers,
+            about.get("solver_weights"),
+        ),
+        optimised_against=about.get("optimised_against") or [],
         note=" ".join(filter(None, notes)),
     )
 

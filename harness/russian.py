@@ -1,5 +1,6 @@
 """Russian words in their dictionary forms."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -11,6 +12,12 @@ _NOT_A_SUBJECT = {"Name", "Surn", "Patr", "Abbr", "Init"}
 def nouns(text: str) -> list[str]:
     """The common nouns of a text, each in its dictionary form."""
     return [noun for word in words(text) if (noun := _as_noun(word))]
+
+
+def known_share(tokens: Sequence[str]) -> float:
+    """Of the words that are not numbers, those in the dictionary."""
+    spelt = [token for token in tokens if token.isalpha()]
+    return sum(map(_analyser().word_is_known, spelt)) / max(1, len(spelt))
 
 
 @lru_cache(maxsize=500_000)

@@ -1,6 +1,7 @@
 """Train, validation and test splits that do not leak into each other."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -44,10 +45,14 @@ def near_any(texts: Sequence[str], held_out: Sequence[str]) -> list[bool]:
     return [bool(cosine >= NEAR_COSINE) for cosine in np.concatenate(best)]
 
 
-def shuffled(answers: Sequence[str], seed: int = 0) -> list[str]:
-    """For each answer, that of another item, different in its words. Blank if there is none."""
+def shuffled(answers: Sequence[str], seed: int = 0, groups: Sequence[str] = ()) -> list[str]:
+    """For each answer, one in other words, and of another group if they have any. Else blank."""
     keys = [normalise(answer) for answer in answers]
     distinct = dict(zip(keys, answers, strict=True))
+    group = dict(zip(keys, groups or keys, strict=True))
     ring = sorted(distinct, key=lambda key: digest_number(seed, key))
-    following = dict(zip(ring, ring[1:] + ring[:1], strict=True))
-    return [distinct[following[key]] if len(ring) > 1 else "" for key in keys]
+    following, upcoming = {}, ""
+    # Backwards and twice round, so that each place knows the next answer of another group.
+    for key, after in reversed(list(pairwise(ring * 2))):
+        upcoming = following[key] = distinct[after] if group[after] != group[key] else upcoming
+    return [following[key] for key in keys]

@@ -1,7 +1,7 @@
 """How systems are named and told apart."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 TRANSPORT_SETTINGS = frozenset(
     {
@@ -31,6 +31,8 @@ class System:
     settings: str
     fingerprint: str
     note: str = ""
+    optimised_against: list[str] = field(default_factory=list)
+    """Scorers that chose or shaped its outputs: each a name, or NAME:WEIGHTS."""
 
     @property
     def is_control(self) -> bool:

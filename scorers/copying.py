@@ -11,7 +11,7 @@ from witbench.harness.answers import Answer
 from witbench.harness.corpora import training_split
 from witbench.harness.jokes import Joke
 from witbench.harness.manifest import load_training_data
-from witbench.harness.measures import Facts, Measure, share
+from witbench.harness.measures import share, share_where_known
 from witbench.harness.text import ngrams, normalise, words
 from witbench.scorers.wrapper import in_batches, measured_by
 
@@ -35,7 +35,7 @@ def copies_prompt(prompt: str, text: str) -> bool:
 class CopyIndex:
     def __init__(self, jokes: Sequence[Joke]) -> None:
         self._ids = [joke.id for joke in jokes]
-        self.setups = {normalise(joke.setup) for joke in jokes}
+        self.setups = {normalise(joke.key) for joke in jokes}
         self._whole: dict[tuple[str, ...], str] = {}
         self._containing: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for number, joke in enumerate(jokes):
@@ -57,13 +57,15 @@ class CopyIndex:
 
 
 def copied_from_corpus(answer: Answer) -> str | None:
-    corpus = answer.item.corpus
-    return _corpus_index(corpus).source_of(answer.item.plain, answer.text) if corpus else None
+    item = answer.item
+    if item.corpus is None:
+        return None
+    return _corpus_index(item.corpus, item.task).source_of(item.opening, answer.text)
 
 
 @lru_cache(maxsize=2)
-def _corpus_index(corpus: str) -> CopyIndex:
-    return CopyIndex(training_split(corpus))
+def _corpus_index(corpus: str, task: str) -> CopyIndex:
+    return CopyIndex(training_split(corpus, task))
 
 
 @lru_cache(maxsize=2)
@@ -73,9 +75,9 @@ def _training_index(key: str) -> CopyIndex | None:
 
 
 def _facts(answer: Answer) -> dict[str, Any]:
-    prompt = answer.item.plain
+    prompt = answer.item.opening
     sources = {"copies_corpus": copied_from_corpus(answer)} if answer.item.corpus else {}
-    facts = {"copies_prompt": copies_prompt(prompt, answer.text)}
+    facts = {"copies_prompt": copies_prompt(answer.item.plain, answer.text)}
     if answer.training_data and (index := _training_index(answer.training_data)):
         sources["copies_own_data"] = index.source_of(prompt, answer.text)
         jokes = [f"{prompt} {reference}" for reference in answer.item.references]
@@ -90,17 +92,9 @@ def _facts(answer: Answer) -> dict[str, Any]:
     }
 
 
-def _share_where_known(name: str) -> Measure:
-    def statistics(outputs: Sequence[Facts]) -> list[tuple[bool, bool]]:
-        known = any(name in facts for facts in outputs)
-        return [(facts.get(name, False), known) for facts in outputs]
-
-    return Measure(name, statistics)
-
-
 @measured_by(
     share("copies_prompt"),
-    *map(_share_where_known, ("copies_corpus", "copies_own_data", "trained_on_item")),
+    *map(share_where_known, ("copies_corpus", "copies_own_data", "trained_on_item")),
 )
 def copying() -> Scorer:
     """Shares of outputs copied from the prompt, the corpus and the checkpoint's training data."""

@@ -12,21 +12,20 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
 from witbench.harness.hub import model_folder
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.measures import Facts, Measure, share
+from witbench.harness.measures import Facts, Measure, share_where_known
 from witbench.scorers import copying
 from witbench.scorers.diversity import repeats, sameness_key
 from witbench.scorers.encoders.heads import HEADS_FILE, Heads, load_heads
 from witbench.scorers.language import is_in
+from witbench.scorers.repetition import is_repetitive
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1
-CHECKS = ("in_language", "whole", "fluent", "fits", "not_plain", "not_copied")
-
-_BUILT_IN = Path(str(files("witbench.scorers.encoders"))) / HEADS_FILE
+CHECKS = ("in_language", "whole", "fluent", "no_loop", "fits", "not_plain", "not_copied")
 
 
-def built_in_heads() -> Heads:
-    return load_heads(_BUILT_IN)
+def built_in_heads(task: str = "punchline") -> Path:
+    return Path(str(files("witbench.scorers.encoders"))) / f"{task}.safetensors"
 
 
 def head_verdicts(heads: Heads, pairs: Sequence[tuple[str, str]]) -> list[dict[str, bool]]:
@@ -45,8 +44,8 @@ def head_verdicts(heads: Heads, pairs: Sequence[tuple[str, str]]) -> list[dict[s
 
 
 def judge(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
-    if answers[0].item.task != "punchline":
-        raise UserError(f"`success` cannot judge {answers[0].item.task}. Leave it out.")
+    if (task := answers[0].item.task) != heads.task:
+        raise UserError(f"These heads judge {heads.task}, not {task}. Give `success` task={task}.")
     pairs = list(dict.fromkeys((a.item.plain, a.text) for a in answers if not a.failure))
     verdicts = dict(zip(pairs, head_verdicts(heads, pairs), strict=True))
     return [
@@ -58,11 +57,12 @@ def judge(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
 def _facts(answer: Answer, verdicts: dict[str, bool]) -> dict[str, Any]:
     copied = copying.copies_prompt(answer.item.plain, answer.text)
     checks = verdicts | {
-        "in_language": is_in("en", answer.text),
+        "in_language": is_in(answer.item.language, answer.text),
+        "no_loop": not is_repetitive(answer.text),
         "whole": verdicts["whole"] and not answer.cut_off,
         "not_copied": not copied and copying.copied_from_corpus(answer) is None,
     }
-    failed = [name for name in CHECKS if not checks[name]]
+    failed = [name for name in CHECKS if not checks.get(name, True)]
     return checks | {
         "value": not failed,
         "passed": not failed,
@@ -76,11 +76,13 @@ def _successes(outputs: Sequence[Facts]) -> list[tuple[bool, int]]:
     return [(facts.get("passed", False) and not again[n], 1) for n, facts in enumerate(outputs)]
 
 
-@measured_by(Measure("success", _successes), *map(share, CHECKS))
-def success(heads: str | None = None) -> Scorer:
+@measured_by(Measure("success", _successes), *map(share_where_known, CHECKS))
+def success(task: str = "punchline", heads: str | None = None) -> Scorer:
     """`heads` is a checkpoint of the `success-heads` recipe, in place of the built-in one."""
     with plain_errors():
-        path = model_folder(heads) / HEADS_FILE if heads else _BUILT_IN
+        path = model_folder(heads) / HEADS_FILE if heads else built_in_heads(task)
+        if not heads and not path.exists():
+            raise UserError(f"`success` cannot judge {task}. Leave it out.")
         loaded = load_heads(path)
     signature = f"success:{VERSION} copying:{copying.VERSION} heads:{digest_files([path])}"
     return in_batches(lambda answers: judge(loaded, answers), signature)

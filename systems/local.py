@@ -70,7 +70,9 @@ class Local(Provider):
 
     def check_settings(self, config: GenerateConfig) -> None:
         super().check_settings(config)
-        self._decoding(config)
+        # Rescoring names the fingerprint, and must work when the checkpoint is gone.
+        if self._verified:
+            self._decoding(config)
         if config.num_choices is not None and not 1 <= config.num_choices <= MAX_CHOICES:
             raise UserError(f"num_choices must be from 1 to {MAX_CHOICES}. Change it.")
         if (config.num_choices or 1) > 1 and (self.options.num_beams or 1) > 1:
@@ -105,11 +107,13 @@ class Local(Provider):
         else:
             draw = [state.sample_id, state.epoch, turns] if state else turns
         seeds = [digest_number(config.seed or 0, draw, n) for n in range(config.num_choices or 1)]
-        output = await self._batcher.submit(Call(turns, cue, self._decoding(config), seeds))
+        call = Call(turns, cue, self._decoding(config), seeds)
+        output = await self._batcher.submit(call)
         manifest = self.checkpoint.manifest
         about = {
             "base": self.checkpoint.root.name if self.checkpoint.base else None,
             "training_data": manifest.training_data if manifest else None,
+            "decoding": call.decoding.model_dump(exclude_defaults=True),
             "note": manifest.note if manifest else "",
         }
         output.model, output.metadata = self.model_name, {**(output.metadata or {}), **about}
@@ -122,10 +126,16 @@ class Local(Provider):
             "max_new_tokens": config.max_tokens,
             "stop": config.stop_seqs,
         }
-        if config.temperature is None and (self.options.num_beams or 1) > 1:
-            asked["temperature"] = 0
+        manifest = self.checkpoint.manifest
+        own: dict[str, Any] = dict(manifest.decoding) if manifest else {}
+        if config.max_tokens:
+            own.pop("max_length", None)
+            if own.get("min_new_tokens", 0) > config.max_tokens:
+                own["min_new_tokens"] = config.max_tokens
+        if (self.options.num_beams or 1) > 1:
+            own["temperature"] = 0
         try:
-            return Decoding(**{name: value for name, value in asked.items() if value is not None})
+            return Decoding(**own | {k: value for k, value in asked.items() if value is not None})
         except ValidationError as error:
             raise UserError(f"Bad decoding settings. {invalid_fields(error)}.") from None
 

@@ -26,6 +26,10 @@ class Prompter:
     """`chat`, `plain`, `lead-in`, or a template such as `Q: {setup} A:`."""
 
     def encode(self, turns: Sequence[Turn], item: Item | None) -> tuple[int, ...]:
+        if len(turns) > 1 and turns[-1]["role"] == "assistant":
+            # The model is to go on with an answer that has been begun.
+            begun = self.tokenizer(turns[-1]["content"], add_special_tokens=False).input_ids
+            return (*self.encode(turns[:-1], item), *begun)
         if self.form == CHAT:
             return self._encode_chat(turns)
         texts = [turn["content"] for turn in turns]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from inspect_ai.model import ChatCompletionChoice, ChatMessageAssistant, ModelOutput, ModelUsage
@@ -28,6 +28,10 @@ class Call:
     def item(self) -> Item | None:
         return self.cue.item if self.cue else None
 
+    @property
+    def continues(self) -> bool:
+        return len(self.turns) > 1 and self.turns[-1]["role"] == "assistant"
+
 
 class Runner:
     def __init__(
@@ -50,13 +54,20 @@ class Runner:
         for number, (call, form) in enumerate(zip(calls, forms, strict=True)):
             prompts.append(Prompter(tokenizer, form).encode(call.turns, call.item))
             endless = call.item is not None and form != CHAT and not self._engine.is_seq2seq
-            groups[call.decoding.model_copy(update={"single_line": endless})].append(number)
+            changes: dict[str, Any] = {"single_line": endless}
+            if call.continues and self._engine.is_seq2seq:
+                raise UserError("A seq2seq model cannot continue an answer. Use witbench/rerank.")
+            if call.continues and endless:
+                changes["stop"] = (*call.decoding.stop, "\n")
+            groups[call.decoding.model_copy(update=changes)].append(number)
         outputs = {}
         for decoding, numbers in groups.items():
             requests = [Request(prompts[n], seed) for n in numbers for seed in calls[n].seeds]
             completions = iter(self._engine.generate(requests, decoding))
             for n in numbers:
                 own = [next(completions) for _ in calls[n].seeds]
+                if calls[n].continues:
+                    own = [_with_its_space(tokenizer, prompts[n], done) for done in own]
                 outputs[n] = self._output(prompts[n], own, forms[n], calls[n].item)
         return [outputs[number] for number in range(len(calls))]
 
@@ -102,3 +113,10 @@ class Runner:
                 "missing_letters": missing,
             },
         )
+
+
+def _with_its_space(tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
+    """SentencePiece drops the space that a text starts with, which a continuation needs."""
+    before, after = (tokenizer.decode([*prompt[-4:], *more]) for more in ((), done.tokens[:1]))
+    lost = after.startswith(f"{before} ") and not done.text.startswith(" ")
+    return replace(done, text=f" {done.text}") if lost else done

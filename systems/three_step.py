@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from inspect_ai.model import ChatMessageUser, get_model
+from inspect_ai.model import ChatMessage, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import span
 
@@ -54,7 +54,7 @@ def three_step(order: str | Sequence[str] | None = None) -> Solver:
             trained = _trained_template(item, asked if order else None)
         fields, template = {"source": item.plain}, trained or asked
         system = [message for message in state.messages if message.role == "system"]
-        transcript = list(system)
+        transcript: list[ChatMessage] = list(system)
         for step in STEPS:
             text = joined(template, fields) if step == "translation" else item.plain
             message = ChatMessageUser(

@@ -16,6 +16,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import active_model, registry_lookup
 from witbench.harness.items import KEY, Item
+from witbench.harness.manifest import Manifest
 from witbench.harness.measures import MEASURES
 from witbench.harness.systems import provider_of
 
@@ -36,7 +37,7 @@ def assemble(
     if len(items) > MAX_ITEMS:
         raise UserError(f"{len(items):,} items are over the limit of {MAX_ITEMS:,}. Use fewer.")
     model = active_model()
-    settings = _settings(provider_of(str(model)), decoding)
+    settings = _settings(model, decoding)
     record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
     return Task(
         dataset=[item.to_sample() for item in items],
@@ -52,11 +53,21 @@ def assemble(
 
 def trial(item: Item, model: Model, **decoding: float) -> Task:
     """One unscored item, for `witbench generate`."""
-    settings = _settings(provider_of(str(model)), decoding)
+    settings = _settings(model, decoding)
     return Task([item.to_sample()], setup=cue(), solver=ask(), config=GenerateConfig(**settings))
 
 
-def _settings(provider: str, decoding: dict[str, float]) -> dict[str, Any]:
+def manifest_of(model: Model | None) -> Manifest | None:
+    """That of a `local/` checkpoint that witbench trained."""
+    checkpoint = getattr(model.api, "checkpoint", None) if model else None
+    return checkpoint.manifest if checkpoint else None
+
+
+def _settings(model: Model | None, decoding: dict[str, float]) -> dict[str, Any]:
+    provider = provider_of(str(model))
+    if (manifest := manifest_of(model)) and manifest.decoding:
+        # The checkpoint's own settings, which the provider applies, come before the task's.
+        decoding = {}
     if provider in _BATCHED:
         # Inspect would otherwise start with 20 samples at a time, and starve the batches.
         return {"max_connections": BATCH, **({} if provider == "deepl" else decoding)}
@@ -71,7 +82,7 @@ def _server(model: Model | None) -> str | None:
     return urlsplit(model.api.base_url).hostname if model and model.api.base_url else None
 
 
-def scorers_named(names: str | Sequence[str] | None, **options: Any) -> list[Scorer]:
+def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) -> list[Scorer]:
     """`none` gives no scorers. Each option goes to the scorers that have such a parameter."""
     listed = names.split(",") if isinstance(names, str) else names or []
     wanted = [
@@ -79,7 +90,7 @@ def scorers_named(names: str | Sequence[str] | None, **options: Any) -> list[Sco
     ]
     given = {name: value for name, value in options.items() if value is not None}
     factories = [_factory(name) for name in wanted]
-    arguments = [_accepted(factory, given) for factory in factories]
+    arguments = [_accepted(factory, {**given, "task": task}) for factory in factories]
     if unused := given.keys() - {name for accepted in arguments for name in accepted}:
         raise UserError(f"No chosen scorer takes `{min(unused)}`. Leave it out, or add the scorer.")
     return [factory(**accepted) for factory, accepted in zip(factories, arguments, strict=True)]

@@ -51,7 +51,7 @@ def punchline(
             ranking="success",
             controls=[name for name in CONTROLS if name != "literal" or has_literal],
         )
-        chosen = scorers_named(scorers, encoder=encoder, heads=heads)
+        chosen = scorers_named(scorers, "punchline", encoder=encoder, heads=heads)
         return assemble(
             benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS
         )

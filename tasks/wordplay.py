@@ -62,7 +62,9 @@ def wordplay(
             beside=["pun_location"] if scored else ["similarity", "untranslated"],
             controls=controls if scored else ["echo", "constant"],
         )
-        chosen = scorers_named(scorers or (WITH_REFERENCES if scored else WITHOUT_REFERENCES))
+        chosen = scorers_named(
+            scorers or (WITH_REFERENCES if scored else WITHOUT_REFERENCES), "wordplay"
+        )
         items = to_items(found.puns, language)
         return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS, temperature=0)
 

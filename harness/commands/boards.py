@@ -27,17 +27,22 @@ def run(suite: str, *, as_json: JsonFlag = False) -> int:
     path = find_suite(suite)
     content = read_suite(path)
     tasks = [(spec, build_task(spec)) for spec in content.tasks]
-    boards, all_ran = [], True
+    runs, problems, made_by = list[Run](), list[str](), dict[str, tuple[TaskSpec, Task]]()
     for spec, task in tasks:
-        runs, problems = _attempt(spec, task, content.systems, live=not as_json)
-        all_ran &= not problems
-        for group in group_runs(runs):
-            controls, missing = _controls(group, spec.model_copy(update={"epochs": 1}), task)
-            boards.append(build_board([*group, *controls], [content.note, *problems, *missing]))
+        done, failed = _attempt(spec, task, content.systems, live=not as_json)
+        runs, problems = runs + done, problems + failed
+        made_by |= {each.signature: (spec, task) for each in done}
+    boards = []
+    # Entries that differ only in their prompts have the same items, and share a board.
+    for group in group_runs(runs):
+        spec, task = made_by[group[0].signature]
+        controls, missing = _controls(group, spec.model_copy(update={"epochs": 1}), task)
+        notes = [content.note, *dict.fromkeys(problems), *missing]
+        boards.append(build_board([*group, *controls], notes))
     if not boards:
         raise UserError("No system of the suite could be run. Mend the problems above.")
     _publish(path.stem, boards, as_json)
-    return 0 if all_ran else 1
+    return 1 if problems else 0
 
 
 def leaderboard(

@@ -33,6 +33,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Heads:
+    task: str
     encoder: str
     encoder_weights: str
     heads: dict[str, Head]
@@ -40,6 +41,7 @@ class Heads:
     def save(self, path: Path) -> None:
         about = {
             "format_version": FORMAT_VERSION,
+            "task": self.task,
             "encoder": self.encoder,
             "encoder_weights": self.encoder_weights,
             "heads": {name: [head.blocks, head.threshold] for name, head in self.heads.items()},
@@ -63,7 +65,7 @@ def load_heads(path: Path) -> Heads:
             f"Cannot read the heads {path} ({first_line(error)}). Train them with "
             "`witbench train success-heads`."
         ) from None
-    return Heads(about["encoder"], about["encoder_weights"], heads)
+    return Heads(about["task"], about["encoder"], about["encoder_weights"], heads)
 
 
 def stacked(features: Features, blocks: list[str]) -> Matrix:

@@ -58,10 +58,9 @@ class Engine:
         rows = [Row(request, np.random.default_rng(request.seed)) for request in requests]
         if decoding.num_beams > 1 and not self.is_seq2seq:
             raise UserError("Beam search is for seq2seq models. Leave out `num_beams`.")
-        writer = Writer(
-            self.tokenizer, self.end_tokens, self.context_length, decoding, **self._seq2seq_rules
-        )
-        fitting = [row for row in rows if len(row.request.prompt) < self.context_length]
+        context = min(self.context_length, decoding.max_length or sys.maxsize)
+        writer = Writer(self.tokenizer, self.end_tokens, context, decoding, **self._seq2seq_rules)
+        fitting = [row for row in rows if len(row.request.prompt) < context]
         for batch in self._batches(fitting, decoding):
             self._decode(self.model, batch, writer)
         return [row.completion or Completion("", (), "model_length") for row in rows]

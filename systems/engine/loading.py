@@ -1,5 +1,6 @@
 """Loading a checkpoint whole: a weight that is missing or left over is an error."""
 
+import importlib.util
 import pickle
 import warnings
 from collections.abc import Iterator
@@ -32,23 +33,30 @@ def load_tokenizer(checkpoint: Checkpoint) -> PreTrainedTokenizerBase:
 
 
 def load_model(
-    checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, *, as_base: bool = False
+    checkpoint: Checkpoint,
+    device: torch.device,
+    dtype: torch.dtype,
+    *,
+    as_base: bool = False,
+    four_bit: bool = False,
 ) -> Any:
-    """`as_base` gives a plain model, ready to take a further adapter."""
+    """`as_base` gives a plain model, ready to take a further adapter. `four_bit` is for QLoRA."""
     if checkpoint.base:
-        adapted = _attach(checkpoint, load_model(checkpoint.base, device, dtype, as_base=True))
+        base = load_model(checkpoint.base, device, dtype, as_base=True, four_bit=four_bit)
+        adapted = _attach(checkpoint, base)
         # In 16 bits, merging rounds away much of a small update.
         merge = as_base or dtype == torch.float32
         return adapted.merge_and_unload(safe_merge=True) if merge else adapted.get_base_model()
     with _loading(checkpoint.name):
         config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-        kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         model, report = kind.from_pretrained(
             checkpoint.folder,
             dtype=dtype,
             device_map=device,
             trust_remote_code=False,
             output_loading_info=True,
+            **({"quantization_config": _four_bit(dtype)} if four_bit else {}),
         )
     if missing := sorted(report["missing_keys"]):
         raise UserError(
@@ -56,6 +64,17 @@ def load_model(
             f"{missing[0]}. Save the whole model again."
         )
     return model
+
+
+def _four_bit(dtype: torch.dtype) -> Any:
+    if importlib.util.find_spec("bitsandbytes") is None:
+        raise UserError("4-bit training needs bitsandbytes. Run `pip install -e '.[qlora]'`.")
+    return transformers.BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=dtype,
+    )
 
 
 def _attach(adapter: Checkpoint, base: Any) -> Any:
@@ -69,7 +88,7 @@ def _attach(adapter: Checkpoint, base: Any) -> Any:
         _fit_vocabulary(base, weights)
         model = get_peft_model(base, config).eval()
         trainable = {name for name, _ in model.named_parameters() if ".default" in name}
-        report = set_peft_model_state_dict(model, weights)
+        report: Any = set_peft_model_state_dict(model, weights)
     # PEFT only warns about these, and the model then scores as its base.
     if strays := sorted([*report.unexpected_keys, *trainable.intersection(report.missing_keys)]):
         raise UserError(

@@ -32,7 +32,7 @@ def decode(model: Any, rows: Sequence[Row], writer: Writer) -> None:
             states, mask = states[kept], mask[kept]
             held, live = [held[place] for place in live], list(range(len(live)))
         output = model(
-            encoder_outputs=BaseModelOutput(states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(states),
             attention_mask=mask,
             decoder_input_ids=torch.tensor([writer.history(r)[-1:] for r in held]).to(mask.device),
             cache=cache,
@@ -45,7 +45,7 @@ def decode(model: Any, rows: Sequence[Row], writer: Writer) -> None:
 def _encode(model: Any, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:
     """The rows come sorted by length, so a few at a time need next to no padding."""
     sources = list(dict.fromkeys(row.request.prompt for row in rows))
-    encoded = {}
+    encoded: dict[tuple[int, ...], Tensor] = {}
     for start in range(0, len(sources), _SOURCES_AT_ONCE):
         batch = sources[start : start + _SOURCES_AT_ONCE]
         ids = pad_sequence([torch.tensor(source) for source in batch], True).to(model.device)
@@ -76,7 +76,7 @@ def _search_beams(
         pad_token_id=writer.end_tokens[0],
     )
     found = model.generate(
-        encoder_outputs=BaseModelOutput(states),  # type: ignore[arg-type]
+        encoder_outputs=BaseModelOutput(states),
         attention_mask=mask,
         generation_config=config,
     )

@@ -5,6 +5,7 @@ from witbench.harness.answers import Answer
 from witbench.harness.corpora import select_jokes
 from witbench.harness.measures import MEASURES
 from witbench.harness.text import first_half
+from witbench.scorers.encoders.heads import load_heads
 from witbench.scorers.language import is_in
 from witbench.scorers.success import built_in_heads, head_verdicts, judge
 from witbench.tasks.punchline import to_items
@@ -12,7 +13,7 @@ from witbench.tasks.punchline import to_items
 
 def success_of(items, answer_to):
     answers = [Answer(item, answer_to(item)) for item in items]
-    judged = judge(built_in_heads(), answers)
+    judged = judge(load_heads(built_in_heads(items[0].task)), answers)
     outputs = [{**facts, "epoch": 1, "position": n} for n, facts in enumerate(judged)]
     return MEASURES["success"][0].value(outputs)
 
@@ -32,8 +33,12 @@ def test_human_jokes_pass_and_the_controls_fail(real_data):
 
 def test_a_verdict_does_not_depend_on_its_batch(starter_rows):
     pairs = [(row["setup"], row["punchline"]) for row in starter_rows[:20]]
-    together = head_verdicts(built_in_heads(), [*pairs, ("Long. " * 500, "Longer. " * 500)])
-    assert together[:20] == [head_verdicts(built_in_heads(), [pair])[0] for pair in pairs]
+    together = head_verdicts(
+        load_heads(built_in_heads()), [*pairs, ("Long. " * 500, "Longer. " * 500)]
+    )
+    assert together[:20] == [
+        head_verdicts(load_heads(built_in_heads()), [pair])[0] for pair in pairs
+    ]
 
 
 JOKE = {"setup": "Why did the baker give up his bakery?", "punchline": "He had run out of dough."}

@@ -1,0 +1,60 @@
+"""Russian jokes, each with a topic."""
+
+from collections import Counter
+from pathlib import Path
+
+from witbench.harness.catalogue import Corpus, corpus_rows
+from witbench.harness.errors import UserError
+from witbench.harness.jokes import Joke, JokeFile
+from witbench.harness.russian import nouns
+from witbench.harness.tables import read_table
+from witbench.harness.text import one_line
+
+_VAGUE = {"человек", "раз", "время", "год", "день", "дело", "случай", "вопрос", "ответ", "час"}
+
+
+class TopicalJoke(Joke):
+    """Its set-up is its topic, which many jokes share, so only its own words identify it."""
+
+    @property
+    def text(self) -> str:
+        return self.punchline
+
+    @property
+    def key(self) -> str:
+        return self.punchline or self.setup
+
+
+def read_topical(path: Path) -> JokeFile:
+    """Rows that share an id are one topic with several jokes."""
+    table = read_table(path, ("topic",), ("text",))
+    if "topic" not in table.layout:
+        raise UserError(f"{path} has no `topic` column. Add one with `witbench data topics`.")
+    numbered = not any(row.get("id") for row in table.rows)
+    with_text = any(row.get("text") for row in table.rows)
+    found, topics = JokeFile([], []), dict[str, str]()
+    for number, row in enumerate(table.rows, start=1):
+        joke_id, topic = str(number) if numbered else row["id"], one_line(row["topic"])
+        if not joke_id:
+            raise UserError(f"{path}: data row {number} has no id. Give every row one.")
+        if not topic or (with_text and not row["text"]):
+            found.skipped.append(joke_id)
+        elif topics.setdefault(joke_id, topic) != topic:
+            raise UserError(f"{path}: the id {joke_id!r} has two topics. Make the ids unique.")
+        else:
+            found.jokes.append(TopicalJoke(joke_id, topic, one_line(row.get("text", ""))))
+    if not found.jokes:
+        raise UserError(f"No row of {path} has a topic. Fill the column `topic`.")
+    return found
+
+
+def with_keywords(corpus: Corpus) -> JokeFile:
+    """The public corpora have no topics, so each joke's main noun stands in."""
+    found = JokeFile([], [])
+    for row in corpus_rows(corpus):
+        if counts := Counter(noun for noun in nouns(row["text"]) if noun not in _VAGUE):
+            keyword = max(counts, key=lambda noun: (counts[noun], len(noun)))
+            found.jokes.append(TopicalJoke(row["id"], keyword, one_line(row["text"])))
+        else:
+            found.skipped.append(row["id"])
+    return found

@@ -1,0 +1,21 @@
+"""Whether an output stops short, going by its last characters."""
+
+import re
+
+from inspect_ai.scorer import Scorer
+
+from witbench.harness.measures import share
+from witbench.scorers.wrapper import measured_by, yes_or_no
+
+VERSION = 1
+_OPEN_END = re.compile(r"""(?:[\w,;:(«“—–-]|[:\s]")\Z""")
+
+
+def looks_unfinished(text: str) -> bool:
+    return bool(_OPEN_END.search(text[-2:])) or text.count("«") > text.count("»")
+
+
+@measured_by(share("unfinished"))
+def unfinished() -> Scorer:
+    """The share of outputs that hit the token limit, or end with no closing mark."""
+    return yes_or_no("unfinished", VERSION, lambda a: a.cut_off or looks_unfinished(a.text))

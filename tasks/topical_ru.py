@@ -1,0 +1,111 @@
+"""A topic to a Russian joke, after FunLMs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from inspect_ai import Task, task
+from inspect_ai.model import Model
+
+from witbench.harness import workspace
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.corpora import select_jokes
+from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import active_model, plain_errors
+from witbench.harness.items import Item
+from witbench.harness.jokes import Joke
+from witbench.harness.splits import shuffled
+from witbench.harness.tables import read_text
+from witbench.tasks.assembly import assemble, manifest_of, scorers_named, skipped_note, trial
+
+VERSION = 1
+MAX_TOKENS = 150
+INSTRUCTION = "Напиши шутку на тему: {topic}"
+SYSTEM_PROMPT = (
+    "Ты пишешь для юмористической передачи. Сочини одну короткую новую шутку с неожиданной "
+    "концовкой. Не груби и никого не обижай. В ответе дай только саму шутку."
+)
+CONSTANT = "Решил начать новую жизнь с понедельника. Осталось выбрать, с какого именно."
+
+
+@task
+def topical_ru(
+    data: str = "starter",
+    split: str | None = None,
+    system_prompt: bool | str | None = None,
+    scorers: str
+    | Sequence[str]
+    | None = "success,repetition,unfinished,similarity,copying,diversity",
+    heads: str | None = None,
+) -> Task:
+    """Write a Russian joke on a topic.
+
+    Args:
+        data: `starter`, a corpus name, or a file with `topic` and, optionally, `text`.
+        split: `train`, `validation` or `test`. Without it, a corpus gives its test split and a
+            file gives every row.
+        system_prompt: `true`, `false`, or a text file that holds one. By default a checkpoint
+            gets what it was trained with, and any other model the built-in one.
+        scorers: Their names, or `none`.
+        heads: A checkpoint of the `success-heads-ru` recipe, in place of the built-in one.
+    """
+    with plain_errors():
+        found = select_jokes(str(data), split, "topical_ru")
+        system = _system_for(active_model(), system_prompt)
+        controls = ["reference", "shuffled", "echo", "truncated", "constant"]
+        own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
+        benchmark = Benchmark(
+            task="topical_ru",
+            version=VERSION,
+            data=found.label,
+            note=skipped_note(found.skipped, "lack a topic or a text"),
+            options={"data": found.source, "split": split, "scorers": scorers, "heads": heads},
+            ranking="success",
+            controls=controls if found.jokes[0].punchline else ["echo", "constant"],
+            prompting=f"system prompt{own}" if system else "",
+        )
+        chosen = scorers_named(scorers, "topical_ru", heads=heads)
+        items = to_items(found.jokes, found.corpus, system)
+        return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
+
+
+def try_out(text: str, model: Model) -> Task:
+    (item,) = to_items([Joke("1", text, "")], system=_system_for(model, None))
+    return trial(item, model, max_tokens=MAX_TOKENS)
+
+
+def system_text(choice: bool | str) -> str:
+    if isinstance(choice, bool):
+        return SYSTEM_PROMPT if choice else ""
+    return read_text(workspace.user_path(str(choice))).strip()
+
+
+def _system_for(model: Model | None, choice: bool | str | None) -> str:
+    manifest = manifest_of(model)
+    if choice is None and manifest and manifest.task == "topical_ru":
+        return manifest.system_prompt
+    return system_text(True if choice is None else choice)
+
+
+def to_items(jokes: Sequence[Joke], corpus: str | None = None, system: str = "") -> list[Item]:
+    grouped: dict[str, list[Joke]] = defaultdict(list)
+    for joke in jokes:
+        grouped[joke.id].append(joke)
+    firsts = [group[0] for group in grouped.values()]
+    others = shuffled([j.punchline for j in firsts], groups=[j.setup for j in firsts])
+    return [
+        Item(
+            id=joke.id,
+            task="topical_ru",
+            position=position,
+            parts={"topic": joke.setup},
+            plain=joke.setup,
+            lead_in=f"Шутка на тему «{joke.setup}»:",
+            instruction=INSTRUCTION.format(topic=joke.setup),
+            system=system,
+            language="ru",
+            corpus=corpus,
+            references=[each.punchline for each in grouped[joke.id] if each.punchline],
+            decoys={"constant": CONSTANT} | ({"shuffled": other} if joke.punchline else {}),
+        )
+        for position, (joke, other) in enumerate(zip(firsts, others, strict=True))
+    ]
