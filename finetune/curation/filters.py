@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from witbench.finetune.curation.duplicates import near_duplicates
-from witbench.finetune.curation.inputs import LANGUAGE_NAMES, Entry, language_of
+from witbench.finetune.curation.inputs import Entry, language_of
 from witbench.finetune.curation.models import CachedModel
 from witbench.harness.hashing import digest_number
 from witbench.harness.jokes import split_joke
@@ -13,10 +13,12 @@ from witbench.harness.text import normalise, one_line
 Reasons = dict[str, str]
 NEUTRAL = "neutral"
 
+_ALPHABETS = {"en": "mostly Latin", "ru": "mostly Cyrillic", None: "no Latin or Cyrillic letters"}
+
 
 def other_language(entries: Sequence[Entry], language: str) -> Reasons:
     return {
-        entry.id: f"in {LANGUAGE_NAMES[found]}" if found else "no English or Russian letters"
+        entry.id: _ALPHABETS[found]
         for entry in entries
         if (found := language_of(entry.text)) != language
     }

@@ -1,0 +1,40 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from witbench.finetune.curation.duplicates import near_duplicates
+
+
+def unit_vectors(count, size):
+    vectors = np.random.default_rng(0).standard_normal((count, size), np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("block", [1, 7, 64, 1000])
+def test_any_block_size_gives_what_the_full_matrix_does(block):
+    vectors = unit_vectors(200, 4)
+    cosines, kept, expected = vectors @ vectors.T, [0], []
+    for row in range(1, len(vectors)):
+        closest = max(kept, key=lambda earlier: cosines[row, earlier])
+        if cosines[row, closest] >= 0.9:
+            expected.append((row, closest, pytest.approx(cosines[row, closest], abs=1e-6)))
+        else:
+            kept.append(row)
+    assert 50 < len(expected) < 180
+    assert list(near_duplicates(vectors, 0.9, block)) == expected
+
+
+def test_a_dropped_joke_drops_no_other():
+    angles = np.radians([0, 20, 40])
+    vectors = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    assert [found[:2] for found in near_duplicates(vectors, 0.9)] == [(1, 0)]
+
+
+def test_memory_does_not_grow_with_the_square_of_the_rows():
+    vectors = unit_vectors(12_000, 32)
+    tracemalloc.start()
+    list(near_duplicates(vectors, 0.99))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4 * len(vectors) ** 2 / 8
