@@ -10,12 +10,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from pydantic import Field
 from safetensors.numpy import load_file, save
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from tqdm import tqdm
 
 from witbench.finetune import negatives
 from witbench.finetune.data import training_jokes
+from witbench.finetune.head_fitting import HeadPlan, fit_head
 from witbench.finetune.job import Folders, RecipeSettings, Trained
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
@@ -25,16 +24,14 @@ from witbench.harness.splits import shuffled
 from witbench.harness.text import first_half
 from witbench.scorers.encoders.encoder import Encoder
 from witbench.scorers.encoders.features import pair_features
-from witbench.scorers.encoders.heads import HEADS_FILE, Features, Head, Heads, stacked
+from witbench.scorers.encoders.heads import HEADS_FILE, Features, Head, Heads
 
-# Each head's negatives, and the features that it sees.
 _HEADS = {
-    "fits": ("shuffled", ["surface", "links", "agreement", "shift"]),
-    "whole": ("truncated", ["surface", "ending", "answer", "joke"]),
-    "fluent": ("scrambled", ["links", "answer", "joke"]),
-    "not_plain": ("plain", ["answer", "joke"]),
+    "fits": HeadPlan("shuffled", ["surface", "links", "agreement", "shift", "answer", "joke"], 8),
+    "whole": HeadPlan("truncated", ["surface", "ending", "answer", "joke"]),
+    "fluent": HeadPlan("scrambled", ["links", "answer", "joke"]),
+    "not_plain": HeadPlan("plain", ["answer", "joke"]),
 }
-_STRENGTHS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
 _JOKES_AT_ONCE = 500
 
 Examples = dict[str, Features]
@@ -47,8 +44,8 @@ class Settings(RecipeSettings):
     """Without one, there is no head against plain answers."""
     plain_answers: int = Field(default=0, ge=0)
     """How many training set-ups get a plain answer. A quarter as many validation ones do."""
-    shuffled_passing: float = Field(default=0.175, gt=0, lt=1)
-    truncated_passing: float = Field(default=0.12, gt=0, lt=1)
+    shuffled_passing: float = Field(default=0.165, gt=0, lt=1)
+    truncated_passing: float = Field(default=0.15, gt=0, lt=1)
     """The shares of these two controls that may pass every head, on validation jokes."""
     lost_as_scrambled: float = Field(default=0.005, ge=0, lt=1)
     lost_as_plain: float = Field(default=0.015, ge=0, lt=1)
@@ -62,10 +59,13 @@ def train(settings: Settings, folders: Folders) -> Trained:
         for part, fewer in ((jokes.train, 1), (jokes.validation, 4))
     )
     heads, losses = {}, {}
-    for name, (kind, blocks) in tqdm(_wanted_heads(settings).items(), desc="fitting"):
-        if kind not in training or kind not in validation:
-            raise UserError(f"{settings.data} gives no {kind} answers. Use more jokes.")
-        heads[name], losses[name] = _fit(blocks, kind, training, validation)
+    for name, plan in _plans(settings).items():
+        if plan.negatives not in training or plan.negatives not in validation:
+            raise UserError(f"{settings.data} gives no {plan.negatives} answers. Use more jokes.")
+        learn, check = (
+            (each["reference"], each[plan.negatives]) for each in (training, validation)
+        )
+        heads[name], losses[name] = fit_head(plan, learn, check, settings.seed)
     heads = _with_thresholds(heads, validation, settings)
     Heads(settings.task, settings.base, encoder.weights_hash, heads).save(
         folders.checkpoint / HEADS_FILE
@@ -78,14 +78,14 @@ def train(settings: Settings, folders: Folders) -> Trained:
     return Trained(settings.task, jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from})
 
 
-def _wanted_heads(settings: Settings) -> dict[str, tuple[str, list[str]]]:
-    wanted = {
-        name: head for name, head in _HEADS.items() if settings.plain_model or head[0] != "plain"
-    }
+def _plans(settings: Settings) -> dict[str, HeadPlan]:
+    plans = dict(_HEADS)
+    if not settings.plain_model:
+        del plans["not_plain"]
     if settings.task == "topical_ru":
         # With a hundred topics to learn from, wider features would learn those topics.
-        wanted["fits"] = ("shuffled", ["surface", "links"])
-    return wanted
+        plans["fits"] = HeadPlan("shuffled", ["surface", "links"])
+    return plans
 
 
 def _examples(
@@ -129,28 +129,6 @@ def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Setti
     return encoded
 
 
-def _fit(
-    blocks: list[str], kind: str, training: Examples, validation: Examples
-) -> tuple[Head, list[float]]:
-    """The head at the strength with the least validation loss, and the loss at each strength."""
-    (inputs, labels), (held_out, truth) = (
-        _labelled(examples, kind, blocks) for examples in (training, validation)
-    )
-    # A feature that barely varies would otherwise get a weight too large for 16 bits.
-    centre, scale = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-3)
-    inputs, held_out = (inputs - centre) / scale, (held_out - centre) / scale
-    fitted = [LogisticRegression(C=c, max_iter=500).fit(inputs, labels) for c in _STRENGTHS]
-    losses = [float(log_loss(truth, model.predict_proba(held_out))) for model in fitted]
-    weights = fitted[int(np.argmin(losses))].coef_[0] / scale
-    # Rounded now as the file will round them, so that the thresholds hold.
-    return Head(blocks, weights.astype(np.float16).astype(np.float32), 0), losses
-
-
-def _labelled(examples: Examples, kind: str, blocks: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    real, other = stacked(examples["reference"], blocks), stacked(examples[kind], blocks)
-    return np.vstack([real, other]), np.arange(len(real) + len(other)) < len(real)
-
-
 def _with_thresholds(
     heads: dict[str, Head], validation: Examples, settings: Settings
 ) -> dict[str, Head]:
@@ -183,7 +161,7 @@ def _plot(losses: dict[str, list[float]], path: Path) -> None:
     figure = Figure(figsize=(6, 3.5), layout="tight")
     axes = figure.subplots()
     for name, curve in losses.items():
-        axes.semilogx(_STRENGTHS, curve, marker="o", label=name)
-    axes.set(xlabel="inverse regularisation strength", ylabel="validation loss")
+        axes.plot(range(1, len(curve) + 1), curve, label=name)
+    axes.set(xlabel="epoch", ylabel="validation loss")
     axes.legend()
     figure.savefig(path)

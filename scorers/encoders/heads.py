@@ -1,4 +1,4 @@
-"""Linear heads over an encoder's features, and their file."""
+"""Small heads over an encoder's features, and their file."""
 
 import json
 from dataclasses import dataclass
@@ -24,11 +24,16 @@ Features = dict[str, Matrix]
 class Head:
     blocks: list[str]
     weights: Matrix
+    """A column for the linear part, and one for each hidden unit."""
+    biases: list[float]
+    mix: list[float]
+    """The weights of the hidden units."""
     threshold: float
 
     def margins(self, features: Features) -> Matrix:
         """An answer passes at zero or more."""
-        return stacked(features, self.blocks) @ self.weights - np.float32(self.threshold)
+        units = stacked(features, self.blocks) @ self.weights + self.biases
+        return np.asarray(units[:, 0] + units[:, 1:].clip(0) @ self.mix - self.threshold)
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,9 @@ class Heads:
             "task": self.task,
             "encoder": self.encoder,
             "encoder_weights": self.encoder_weights,
-            "heads": {name: [head.blocks, head.threshold] for name, head in self.heads.items()},
+            "heads": {
+                name: [h.blocks, h.biases, h.mix, h.threshold] for name, h in self.heads.items()
+            },
         }
         weights = {name: head.weights.astype(np.float16) for name, head in self.heads.items()}
         workspace.write_atomically(path, save(weights, {"witbench": json.dumps(about)}))
@@ -57,8 +64,8 @@ def load_heads(path: Path) -> Heads:
             if about["format_version"] != FORMAT_VERSION:
                 raise UserError(f"{path} is from a newer witbench. Upgrade it.")
             heads = {
-                name: Head(blocks, file.get_tensor(name).astype(np.float32), threshold)
-                for name, (blocks, threshold) in about["heads"].items()
+                name: Head(blocks, file.get_tensor(name).astype(np.float32), *rest)
+                for name, (blocks, *rest) in about["heads"].items()
             }
     except (OSError, SafetensorError, KeyError, TypeError) as error:
         raise UserError(

@@ -18,7 +18,7 @@ def test_trained_heads_keep_their_budgets_resume_and_can_score(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(heads, "_fit", interrupt)
+        patch.setattr(heads, "fit_head", interrupt)
         assert witbench(*arguments)[0] == 130
     monkeypatch.setattr(heads, "_encode", lambda *_: pytest.fail("the features were saved"))
     status, output, errors = witbench(*arguments)
