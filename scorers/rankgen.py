@@ -21,6 +21,7 @@ MAX_BLOCK = 2000
 """More items than this are compared within equal blocks, so that the time stays linear."""
 
 _VECTORS = ("setup", "reference", "output")
+_WIDE = "f4:"
 
 
 def _judge(encoder: str, identity: str, answers: Sequence[Answer]) -> list[dict[str, Any]]:
@@ -46,14 +47,22 @@ def _judge(encoder: str, identity: str, answers: Sequence[Answer]) -> list[dict[
 
 
 def _packed(vector: Matrix) -> str:
-    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
+    """Float16 suits unit vectors only. Raw ones can overflow it, or differ in the bits it drops."""
+    is_unit = abs(np.linalg.norm(vector) - 1) < 1e-3
+    packed = base64.b64encode(vector.astype("<f2" if is_unit else "<f4").tobytes()).decode()
+    return packed if is_unit else _WIDE + packed
+
+
+def _vector(packed: str) -> Matrix:
+    content = base64.b64decode(packed.removeprefix(_WIDE))
+    return np.frombuffer(content, "<f4" if packed.startswith(_WIDE) else "<f2")
 
 
 def _unpacked(vectors: Sequence[str], size: int, missing: float) -> Array:
-    matrix = np.full((len(vectors), size), missing)
+    matrix = np.full((len(vectors), size), missing, float)
     for row, vector in zip(matrix, vectors, strict=True):
         if vector:
-            row[:] = np.frombuffer(base64.b64decode(vector), "<f2")
+            row[:] = _vector(vector)
     return matrix
 
 
@@ -61,7 +70,7 @@ def _unpacked(vectors: Sequence[str], size: int, missing: float) -> Array:
 def _shares(packed: tuple[tuple[str, ...], ...]) -> dict[str, Array]:
     """Cached, because the four measures all come from one comparison."""
     setups, references, outputs = zip(*packed, strict=True)
-    size = max(1, len(base64.b64decode(max(setups))) // 2)
+    size = max(1, len(_vector(max(setups))))
     matrices = [_unpacked(setups, size, 0), _unpacked(references, size, 0)]
     matrices.append(_unpacked(outputs, size, np.nan))
     count = -(-len(packed) // MAX_BLOCK)
@@ -81,7 +90,7 @@ def _measure(name: str) -> Measure:
 
 @measured_by(*map(_measure, ("overall", "relevance", "top_share", "win_rate")))
 def rankgen(encoder: str = DEFAULT_ENCODER) -> Scorer:
-    """`encoder` is a sentence-transformers model: a checkpoint, a folder or a hub id."""
+    """`encoder` is a RankGen or sentence-transformers model: a checkpoint, folder or hub id."""
     with plain_errors():
         identity = encoder_identity(encoder)
     return in_batches(

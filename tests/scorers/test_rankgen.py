@@ -26,6 +26,7 @@ def test_embeddings_are_those_of_sentence_transformers(reference, starter_rows):
 def test_the_reference_ties_with_itself(evaluate):
     found = figures(evaluate, "control/reference")
     assert (found["rankgen_win_rate"], found["rankgen_top_share"]) == (50, pytest.approx(50))
+    assert found["rankgen_relevance"] > 70
 
 
 def test_any_sentence_transformer_can_be_the_encoder(evaluate, reference, starter_rows, home):
@@ -59,3 +60,19 @@ def test_the_scorers_read_each_text_once(evaluate, monkeypatch):
     evaluate("control/literal", options={"scorers": "success,rankgen"})
     # Set-up, reference, output, and set-up with output.
     assert len(read) == len(set(read)) == 4 * 8
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e6])
+def test_raw_dot_products_survive_the_log(evaluate, monkeypatch, starter_rows, scale):
+    references = {row["punchline"] for row in starter_rows}
+
+    class Raw:
+        """Prefers any other text to a reference, by less than float16 can tell."""
+
+        def suffixes(self, texts):
+            return np.float32([[3000 + 0.1 * (t not in references), 1] for t in texts]) * scale
+
+        prefixes = suffixes
+
+    monkeypatch.setattr("witbench.scorers.encoders.rankers.load_ranker", lambda *_: Raw())
+    assert figures(evaluate, "control/literal")["rankgen_win_rate"] == 100

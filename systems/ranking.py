@@ -1,0 +1,70 @@
+"""Scoring drafts with a ranker, for many samples at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from witbench.harness.batching import Batcher
+from witbench.harness.items import Item
+from witbench.scorers.copying import copies_prompt
+from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, encoder_identity
+from witbench.systems.drafting import Draft
+
+_FLAWS = (None, "cut off", "copies the prompt", "empty", "refusal", "error")
+"""From least to worst. No score makes up for one, and an encoder loves an echo of the prompt."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    draft: Draft
+    score: float | None
+    flaw: str | None
+
+    def for_transcript(self) -> dict[str, Any]:
+        score = None if self.score is None else round(self.score, 4)
+        return {"text": self.draft.answer.text, "score": score, "flaw": self.flaw}
+
+
+class Judge:
+    def __init__(self, ranker: str) -> None:
+        self._ranker, self.identity = ranker, encoder_identity(ranker)
+        self.optimised_against = [f"rankgen:{self.identity}"]
+        self._batcher = Batcher(self._scores)
+
+    async def rank(self, drafts: Sequence[Draft], *, may_go_on: bool = False) -> list[Ranked]:
+        """The best first. With `may_go_on`, being cut off is no flaw."""
+        texts = [draft.answer.text for draft in drafts if not draft.answer.failure]
+        scores = await self._batcher.submit((drafts[0].item.plain, texts)) if texts else {}
+        ranked = [Ranked(d, scores.get(d.answer.text), _flaw(d, may_go_on)) for d in drafts]
+        return sorted(ranked, key=lambda entry: (_FLAWS.index(entry.flaw), -(entry.score or 0)))
+
+    def _scores(self, requests: list[tuple[str, list[str]]]) -> list[dict[str, float]]:
+        from witbench.scorers.encoders.rankers import load_ranker
+
+        ranker = load_ranker(self._ranker, self.identity)
+        # Sorted, so that rounding does not depend on the order in which the samples arrived.
+        prompts = sorted({prompt for prompt, _ in requests})
+        texts = sorted({text for _, own in requests for text in own})
+        prefixes = dict(zip(prompts, ranker.prefixes(prompts).astype(float), strict=True))
+        suffixes = dict(zip(texts, ranker.suffixes(texts), strict=True))
+        return [{t: float(prefixes[prompt] @ suffixes[t]) for t in own} for prompt, own in requests]
+
+
+class Judges:
+    """The ranker that was named, or else the built-in encoder that knows the item's language."""
+
+    def __init__(self, ranker: str | None) -> None:
+        self._english = Judge(DEFAULT_ENCODER if ranker is None else str(ranker))
+        self._other = Judge(MULTILINGUAL_ENCODER) if ranker is None else self._english
+
+    def for_item(self, item: Item) -> Judge:
+        return self._english if item.language == "en" else self._other
+
+
+def _flaw(draft: Draft, may_go_on: bool) -> str | None:
+    answer = draft.answer
+    if answer.failure:
+        return answer.failure
+    if copies_prompt(answer.item.plain, answer.text):
+        return "copies the prompt"
+    return "cut off" if answer.cut_off and not may_go_on else None
