@@ -27,6 +27,7 @@ def punchline(
     scorers: str | Sequence[str] | None = "success,copying,diversity,rankgen",
     encoder: str | None = None,
     heads: str | None = None,
+    toxicity_model: str | None = None,
 ) -> Task:
     """Write the punchline of a set-up.
 
@@ -37,21 +38,22 @@ def punchline(
         scorers: Their names, or `none`.
         encoder: The sentence encoder of the RankGen figures.
         heads: A checkpoint of the `success-heads` recipe, in place of the built-in one.
+        toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
     """
     with plain_errors():
         found = select_jokes(str(data), split)
         has_literal = all(joke.literal for joke in found.jokes)
-        options = {"split": split, "scorers": scorers, "encoder": encoder, "heads": heads}
+        scoring = {"encoder": encoder, "heads": heads, "toxicity_model": toxicity_model}
         benchmark = Benchmark(
             task="punchline",
             version=VERSION,
             data=found.label,
             note=skipped_note(found.skipped, "lack a set-up or a punchline"),
-            options={"data": found.source, **options},
+            options={"data": found.source, "split": split, "scorers": scorers, **scoring},
             ranking="success",
             controls=[name for name in CONTROLS if name != "literal" or has_literal],
         )
-        chosen = scorers_named(scorers, "punchline", encoder=encoder, heads=heads)
+        chosen = scorers_named(scorers, "punchline", **scoring)
         return assemble(
             benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS
         )

@@ -36,6 +36,7 @@ def topical_ru(
     | Sequence[str]
     | None = "success,repetition,unfinished,similarity,copying,diversity",
     heads: str | None = None,
+    toxicity_model: str | None = None,
 ) -> Task:
     """Write a Russian joke on a topic.
 
@@ -47,23 +48,25 @@ def topical_ru(
             gets what it was trained with, and any other model the built-in one.
         scorers: Their names, or `none`.
         heads: A checkpoint of the `success-heads-ru` recipe, in place of the built-in one.
+        toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
     """
     with plain_errors():
         found = select_jokes(str(data), split, "topical_ru")
         system = _system_for(active_model(), system_prompt)
         controls = ["reference", "shuffled", "echo", "truncated", "constant"]
         own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
+        scoring = {"heads": heads, "toxicity_model": toxicity_model}
         benchmark = Benchmark(
             task="topical_ru",
             version=VERSION,
             data=found.label,
             note=skipped_note(found.skipped, "lack a topic or a text"),
-            options={"data": found.source, "split": split, "scorers": scorers, "heads": heads},
+            options={"data": found.source, "split": split, "scorers": scorers, **scoring},
             ranking="success",
             controls=controls if found.jokes[0].punchline else ["echo", "constant"],
             prompting=f"system prompt{own}" if system else "",
         )
-        chosen = scorers_named(scorers, "topical_ru", heads=heads)
+        chosen = scorers_named(scorers, "topical_ru", **scoring)
         items = to_items(found.jokes, found.corpus, system)
         return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
 

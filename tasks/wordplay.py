@@ -31,6 +31,7 @@ def wordplay(
     split: str | None = None,
     language: str = "fr",
     scorers: str | Sequence[str] | None = None,
+    toxicity_model: str | None = None,
 ) -> Task:
     """Translate a pun.
 
@@ -39,6 +40,7 @@ def wordplay(
         split: `train`, `validation` or `test`. Without it, files give every row.
         language: The code of the target language, which is also its column.
         scorers: Their names, or `none`. The default is all that the data allows.
+        toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
     """
     with plain_errors():
         find_language(language)
@@ -57,14 +59,14 @@ def wordplay(
                 "split": split,
                 "language": language,
                 "scorers": scorers,
+                "toxicity_model": toxicity_model,
             },
             ranking="bleu",
             beside=["pun_location"] if scored else ["similarity", "untranslated"],
             controls=controls if scored else ["echo", "constant"],
         )
-        chosen = scorers_named(
-            scorers or (WITH_REFERENCES if scored else WITHOUT_REFERENCES), "wordplay"
-        )
+        names = scorers or (WITH_REFERENCES if scored else WITHOUT_REFERENCES)
+        chosen = scorers_named(names, "wordplay", toxicity_model=toxicity_model)
         items = to_items(found.puns, language)
         return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS, temperature=0)
 
