@@ -74,6 +74,11 @@ def train(settings: Settings, folders: Folders) -> Trained:
         trainer_class=AnswerTrainer,
     )
     if settings.rank:
+        # Only now: at each save of a state, PEFT would look this name up on the hub.
+        by_path = base.folder == workspace.user_path(base.name)
+        model.active_peft_config.base_model_name_or_path = (
+            str(base.folder) if by_path else base.name
+        )
         model.save_pretrained(folders.checkpoint, save_embedding_layers=False)
         (folders.checkpoint / "README.md").unlink(missing_ok=True)
     else:
@@ -161,9 +166,4 @@ def _trainable_model(base: Checkpoint, settings: Settings) -> Any:
         target_modules="all-linear",
         task_type="CAUSAL_LM",
     )
-    adapted = get_peft_model(model, config)
-    by_path = base.folder == workspace.user_path(base.name)
-    adapted.peft_config["default"].base_model_name_or_path = (
-        str(base.folder) if by_path else base.name
-    )
-    return adapted
+    return get_peft_model(model, config)

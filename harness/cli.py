@@ -16,7 +16,7 @@ _COMMANDS = {
     "train": ("finetune.command:train", "Train a checkpoint from a recipe."),
     "rankers": ("finetune.ranker_table:rankers", "Compare rankers on held-out jokes."),
     "generate": ("harness.commands.generate:generate", "Try a system by hand."),
-    "data": ("harness.commands.data:app", "List and fetch corpora."),
+    "data": ("harness.commands.data:app", "List, fetch and curate corpora; give jokes topics."),
     "export": ("harness.commands.export:app", "Write a run as a JOKER submission."),
 }
 

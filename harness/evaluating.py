@@ -18,7 +18,12 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
 from witbench.harness.hub import folder_hash, model_folder
-from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
+from witbench.harness.inspect_glue import (
+    PrerequisiteError,
+    load_plugins,
+    registry_lookup,
+    server_of,
+)
 from witbench.harness.runs import Run, read_finished_log, read_run
 from witbench.harness.suites import SystemSpec, TaskSpec
 from witbench.harness.systems import provider_of
@@ -67,7 +72,7 @@ def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayT
     with opened(system) as model:
         ranker = system.solver_args.get("ranker")
         key = digest(
-            [task.version, spec.model_dump(), str(model), model.api.base_url, system.model_dump()],
+            [task.version, spec.model_dump(), str(model), server_of(model), system.model_dump()],
             ranker and folder_hash(model_folder(str(ranker))),
         )
         label = re.sub(r"[^\w.-]+", "-", f"{spec.name}-{system.model}")[:100]
@@ -86,12 +91,14 @@ def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayT
                 log_dir=str(folder),
                 display=display,
                 retry_attempts=0,
+                retry_immediate=False,
                 # Live logging is what a killed run resumes from; a control costs nothing to redo.
                 log_realtime=provider_of(system.model) != "control",
                 **system.settings,
             )
             raise_if_failed(log)
-            return _scored_as_now(Path(log.location), task)
+            # The location of a log that was already there is a URL.
+            return _scored_as_now(folder / Path(log.location).name, task)
 
 
 def _scored_as_now(path: Path, task: Task) -> Run:

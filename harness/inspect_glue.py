@@ -73,3 +73,12 @@ async def _hide_key(response: Any) -> None:
     # A short stand-in such as "x" is no secret, and would match ordinary words.
     if response.is_error and len(key) >= 8:
         response._content = (await response.aread()).replace(key.encode(), b"[key]")
+
+
+def server_of(model: Model | None) -> str | None:
+    """The URL of a model that was pointed away from its provider's own."""
+    if model is None:
+        return None
+    # The OpenAI SDK reads OPENAI_BASE_URL by itself, without Inspect's knowing.
+    url = str(model.api.base_url or getattr(getattr(model.api, "client", None), "base_url", ""))
+    return url if url and not url.startswith("https://api.openai.com/") else None

@@ -7,6 +7,7 @@ from typing import Any
 from witbench.harness.text import words
 
 _NOT_A_SUBJECT = {"Name", "Surn", "Patr", "Abbr", "Init"}
+_USUAL_FORMS = {"деньга": "деньги"}
 
 
 def nouns(text: str) -> list[str]:
@@ -27,7 +28,7 @@ def _as_noun(word: str) -> str | None:
         return None
     reading = _analyser().parse(word)[0]
     is_noun = reading.tag.POS == "NOUN" and not _NOT_A_SUBJECT & reading.tag.grammemes
-    return reading.normal_form if is_noun else None
+    return _USUAL_FORMS.get(reading.normal_form, reading.normal_form) if is_noun else None
 
 
 @cache

@@ -14,7 +14,7 @@ from witbench.harness.asking import ask, cue
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, registry_lookup
+from witbench.harness.inspect_glue import active_model, registry_lookup, server_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.manifest import Manifest
 from witbench.harness.measures import MEASURES
@@ -79,7 +79,7 @@ def _settings(model: Model | None, decoding: dict[str, float]) -> dict[str, Any]
 
 
 def _server(model: Model | None) -> str | None:
-    return urlsplit(model.api.base_url).hostname if model and model.api.base_url else None
+    return urlsplit(server_of(model) or "").hostname
 
 
 def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) -> list[Scorer]:

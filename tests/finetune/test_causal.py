@@ -72,7 +72,14 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, home, monkeypatch
 
 
 def test_the_best_state_is_kept_when_later_ones_are_worse(train, home):
-    wild = ("learning_rate=0.3", "schedule=constant", "warmup=0", "epochs=4")
+    wild = (
+        "rank=32",
+        "learning_rate=0.02",
+        "schedule=constant",
+        "warmup=0",
+        "epochs=8",
+        "evaluations_per_epoch=1",
+    )
     outcome = json.loads(train("long", *wild)[1])["outcome"]
     assert outcome["best_step"] < outcome["steps"]
     train("short", *wild, f"max_steps={outcome['best_step']}")
