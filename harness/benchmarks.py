@@ -11,6 +11,8 @@ class Benchmark(BaseModel):
     version: int
     data: str
     """How boards name the data."""
+    training_split: str = ""
+    """The hash of the rows that an output must not copy."""
     note: str = ""
     options: dict[str, Any]
     """The task options that give the same items and scorers again, from any directory."""

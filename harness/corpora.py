@@ -9,6 +9,7 @@ from pathlib import Path
 from witbench.harness import workspace
 from witbench.harness.catalogue import CORPORA, Corpus, corpora_for, corpus_rows, fetch
 from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest
 from witbench.harness.jokes import Joke, JokeFile, jokes_from_rows, read_jokes
 from witbench.harness.splits import check_split, near_any, split_of
 from witbench.harness.text import normalise
@@ -26,6 +27,8 @@ class Selection:
     """The name, or the path in full."""
     corpus: str | None
     """The source again, if it has a training split that these jokes are not part of."""
+    training_split: str = ""
+    """A hash of that split, on which the verdicts on copying depend."""
 
 
 def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selection:
@@ -40,7 +43,9 @@ def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selec
     if not (jokes := in_split(found.jokes, split, data)):
         raise UserError(f"{label} has no jokes in its {split} split. Leave out `split`.")
     corpus = None if split == "train" or _all_test(data) else source
-    return Selection(jokes, [] if is_named else found.skipped, f"{label} {split}", source, corpus)
+    train = digest([joke.text for joke in in_split(found.jokes, "train", data)]) if corpus else ""
+    skipped = [] if is_named else found.skipped
+    return Selection(jokes, skipped, f"{label} {split}", source, corpus, train)
 
 
 def load_jokes(data: str, task: str = "punchline") -> JokeFile:

@@ -75,17 +75,8 @@ def read_run(path: Path) -> Run:
         created=log.eval.created,
         benchmark=benchmark,
         items_hash=digest(
-            [
-                [
-                    item.id,
-                    item.parts,
-                    item.references,
-                    item.pun_words,
-                    item.language,
-                    bool(item.corpus),
-                ]
-                for item in distinct
-            ]
+            [[i.id, i.parts, i.references, i.pun_words, i.language] for i in distinct],
+            benchmark.training_split,
         ),
         item_ids=[item.id for item in distinct],
         system=_system(log, benchmark),

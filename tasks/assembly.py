@@ -14,9 +14,8 @@ from witbench.harness.asking import ask, cue
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, registry_lookup, server_of
+from witbench.harness.inspect_glue import active_model, manifest_of, registry_lookup, server_of
 from witbench.harness.items import KEY, Item
-from witbench.harness.manifest import Manifest
 from witbench.harness.measures import MEASURES
 from witbench.harness.systems import provider_of
 
@@ -39,6 +38,7 @@ def assemble(
     model = active_model()
     settings = _settings(model, decoding)
     record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
+    content = digest([item.model_dump() for item in items], benchmark.training_split)
     return Task(
         dataset=[item.to_sample() for item in items],
         setup=cue(),
@@ -46,7 +46,7 @@ def assemble(
         scorer=list(scorers) or None,
         config=GenerateConfig(**settings),
         # `eval-set` goes by the version, so it runs again when a data file was edited.
-        version=f"{benchmark.version}+{digest([item.model_dump() for item in items])}",
+        version=f"{benchmark.version}+{content}",
         metadata={KEY: record.model_dump()},
     )
 
@@ -55,12 +55,6 @@ def trial(item: Item, model: Model, **decoding: float) -> Task:
     """One unscored item, for `witbench generate`."""
     settings = _settings(model, decoding)
     return Task([item.to_sample()], setup=cue(), solver=ask(), config=GenerateConfig(**settings))
-
-
-def manifest_of(model: Model | None) -> Manifest | None:
-    """That of a `local/` checkpoint that witbench trained."""
-    checkpoint = getattr(model.api, "checkpoint", None) if model else None
-    return checkpoint.manifest if checkpoint else None
 
 
 def _settings(model: Model | None, decoding: dict[str, float]) -> dict[str, Any]:

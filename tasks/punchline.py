@@ -48,6 +48,7 @@ def punchline(
             task="punchline",
             version=VERSION,
             data=found.label,
+            training_split=found.training_split,
             note=skipped_note(found.skipped, "lack a set-up or a punchline"),
             options={"data": found.source, "split": split, "scorers": scorers, **scoring},
             ranking="success",

@@ -10,12 +10,12 @@ from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.corpora import select_jokes
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, plain_errors
+from witbench.harness.inspect_glue import active_model, manifest_of, plain_errors
 from witbench.harness.items import Item
 from witbench.harness.jokes import Joke
 from witbench.harness.splits import shuffled
 from witbench.harness.tables import read_text
-from witbench.tasks.assembly import assemble, manifest_of, scorers_named, skipped_note, trial
+from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
 
 VERSION = 1
 MAX_TOKENS = 150
@@ -60,6 +60,7 @@ def topical_ru(
             task="topical_ru",
             version=VERSION,
             data=found.label,
+            training_split=found.training_split,
             note=skipped_note(found.skipped, "lack a topic or a text"),
             options={"data": found.source, "split": split, "scorers": scorers, **scoring},
             ranking="success",

@@ -12,7 +12,7 @@ from witbench.harness.answers import read_answer
 from witbench.harness.commands import JsonFlag
 from witbench.harness.errors import UserError
 from witbench.harness.evaluating import as_user_error, opened, raise_if_failed, solver_of
-from witbench.harness.inspect_glue import load_plugins, registry_lookup
+from witbench.harness.inspect_glue import load_plugins, manifest_of, registry_lookup
 from witbench.harness.items import KEY, Item
 from witbench.harness.settings import parse_settings
 from witbench.harness.suites import SystemSpec
@@ -28,7 +28,7 @@ def generate(
     n: Annotated[
         int, Parameter(name=["-n", "--count"], validator=validators.Number(gte=1, lte=1000))
     ] = 1,
-    task: str = "punchline",
+    task: str | None = None,
     temperature: float | None = None,
     top_k: int | None = None,
     top_p: float | None = None,
@@ -45,11 +45,12 @@ def generate(
         model: As for `inspect eval --model`, such as local/smollm-lora.
         text: The task's input, such as a set-up.
         n: How many answers.
+        task: The default is the one that the checkpoint was trained for, or else punchline.
         model_args: A model argument, as key=value.
         solver_args: A solver argument, as key=value.
     """
     load_plugins()
-    if registry_lookup("task", f"witbench/{task}") is None:
+    if task and registry_lookup("task", f"witbench/{task}") is None:
         raise UserError(f"There is no task {task!r}. Use a witbench task, such as punchline.")
     if not text.strip():
         raise UserError("The text is empty. Give the task's input, such as a set-up.")
@@ -69,6 +70,8 @@ def generate(
         **settings,
     )
     with opened(system) as loaded, tempfile.TemporaryDirectory() as folder, as_user_error():
+        manifest = manifest_of(loaded)
+        task = task or (manifest.task if manifest else "punchline")
         (log,) = inspect_ai.eval(
             importlib.import_module(f"witbench.tasks.{task}").try_out(one_line(text), loaded),
             model=loaded,
