@@ -14,13 +14,13 @@ EPOCHS = 20
 _BATCH = 256
 _LEARNING_RATE, _WEIGHT_DECAY, _DROPOUT = 3e-3, 3.0, 0.3
 
-Sides = tuple[Features, Features]
-"""Real answers, and those to tell them from."""
+Sides = list[Features]
+"""Real answers, and then each kind to tell them from."""
 
 
 @dataclass(frozen=True)
 class HeadPlan:
-    negatives: str
+    negatives: list[str]
     blocks: list[str]
     hidden_units: int = 0
 
@@ -54,8 +54,9 @@ def fit_head(
 
 
 def _labelled(sides: Sides, blocks: list[str]) -> tuple[Tensor, Tensor]:
-    real, other = (torch.from_numpy(stacked(side, blocks)) for side in sides)
-    return torch.cat([real, other]), (torch.arange(len(real) + len(other)) < len(real)).float()
+    real, *others = (torch.from_numpy(stacked(side, blocks)) for side in sides)
+    inputs = torch.cat([real, *others])
+    return inputs, (torch.arange(len(inputs)) < len(real)).float()
 
 
 class _Model(torch.nn.Module):

@@ -27,10 +27,10 @@ from witbench.scorers.encoders.features import pair_features
 from witbench.scorers.encoders.heads import HEADS_FILE, Features, Head, Heads
 
 _HEADS = {
-    "fits": HeadPlan("shuffled", ["surface", "links", "agreement", "shift", "answer", "joke"], 8),
-    "whole": HeadPlan("truncated", ["surface", "ending", "answer", "joke"]),
-    "fluent": HeadPlan("scrambled", ["links", "answer", "joke"]),
-    "not_plain": HeadPlan("plain", ["answer", "joke"]),
+    "fits": HeadPlan(["shuffled"], ["surface", "links", "agreement", "shift", "answer", "joke"], 8),
+    "whole": HeadPlan(["halved", "truncated"], ["surface", "ending", "answer", "joke"], 4),
+    "fluent": HeadPlan(["scrambled"], ["links", "answer", "joke"]),
+    "not_plain": HeadPlan(["plain"], ["answer", "joke"]),
 }
 _JOKES_AT_ONCE = 500
 
@@ -45,7 +45,7 @@ class Settings(RecipeSettings):
     plain_answers: int = Field(default=0, ge=0)
     """How many training set-ups get a plain answer. A quarter as many validation ones do."""
     shuffled_passing: float = Field(default=0.165, gt=0, lt=1)
-    truncated_passing: float = Field(default=0.1, gt=0, lt=1)
+    truncated_passing: float = Field(default=0.08, gt=0, lt=1)
     """The shares of these two controls that may pass every head, on validation jokes."""
     lost_as_scrambled: float = Field(default=0.005, ge=0, lt=1)
     lost_as_plain: float = Field(default=0.015, ge=0, lt=1)
@@ -60,11 +60,10 @@ def train(settings: Settings, folders: Folders) -> Trained:
     )
     heads, losses = {}, {}
     for name, plan in _plans(settings).items():
-        if plan.negatives not in training or plan.negatives not in validation:
-            raise UserError(f"{settings.data} gives no {plan.negatives} answers. Use more jokes.")
-        learn, check = (
-            (each["reference"], each[plan.negatives]) for each in (training, validation)
-        )
+        kinds = ["reference", *plan.negatives]
+        if lacking := [kind for kind in kinds if kind not in training or kind not in validation]:
+            raise UserError(f"{settings.data} gives no {lacking[0]} answers. Use more jokes.")
+        learn, check = ([each[kind] for kind in kinds] for each in (training, validation))
         heads[name], losses[name] = fit_head(plan, learn, check, settings.seed)
     heads = _with_thresholds(heads, validation, settings)
     Heads(settings.task, settings.base, encoder.weights_hash, heads).save(
@@ -84,7 +83,7 @@ def _plans(settings: Settings) -> dict[str, HeadPlan]:
         del plans["not_plain"]
     if settings.task == "topical_ru":
         # With a hundred topics to learn from, wider features would learn those topics.
-        plans["fits"] = HeadPlan("shuffled", ["surface", "links"])
+        plans["fits"] = HeadPlan(["shuffled"], ["surface", "links"])
     return plans
 
 
@@ -115,7 +114,8 @@ def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Setti
     answers = {
         "reference": punchlines,
         "shuffled": shuffled(punchlines, seed, setups),
-        "truncated": [negatives.truncated(text, draws) for text in punchlines],
+        # Few of these: with many, the head would learn to distrust a closing full stop.
+        "truncated": [negatives.truncated(text, draws) for text in punchlines][: len(jokes) // 4],
         "halved": [first_half(text) for text in punchlines],
         "scrambled": [negatives.scrambled(text, draws) for text in punchlines[::2]],
     }

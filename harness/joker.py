@@ -55,7 +55,7 @@ def read_puns(paths: Sequence[Path], language: str) -> PunFiles:
         if row.get("reference") and (source := own or written.get(row["id"])):
             references[one_line(source)].append(row)
         if row.get("location") and (text := own or annotated.get(row["id"])):
-            notes.setdefault(normalise(text), row)
+            notes.setdefault(_letters(text), row)
 
     grouped: dict[str, dict[str, str]] = defaultdict(dict)
     for row_id, source in written.items():
@@ -76,11 +76,11 @@ def read_puns(paths: Sequence[Path], language: str) -> PunFiles:
 
 
 def _pun(source: str, rows: dict[str, str], translated: list[Row], notes: dict[str, Row]) -> Pun:
-    note = notes.get(normalise(source), {})
+    note = notes.get(_letters(source), {})
     pun_words = [
-        row.get("pun_word") or notes.get(normalise(row["reference"]), {}).get("location", "")
+        row.get("pun_word") or notes.get(_letters(row["reference"]), {}).get("location", "")
         for row in translated
-        if row.get("pun_word") or normalise(row["reference"]) != normalise(source)
+        if row.get("pun_word") or _letters(row["reference"]) != _letters(source)
     ]
     return Pun(
         source,
@@ -90,6 +90,11 @@ def _pun(source: str, rows: dict[str, str], translated: list[Row], notes: dict[s
         location=one_line(note.get("location", "")),
         interpretation=one_line(note.get("interpretation", "")),
     )
+
+
+def _letters(text: str) -> str:
+    """Without spaces either, since some of the lab's texts are tokenised: `don ' t`."""
+    return normalise(text).replace(" ", "")
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
