@@ -56,7 +56,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     both = jokes.train + jokes.validation
     setups = [joke.setup for joke in both]
     columns: Columns = [("prefix", setups), ("suffix", [joke.punchline for joke in both])]
-    outcome = {"loss": settings.loss, "kept_from": jokes.kept_from}
+    outcome: dict[str, Any] = {"loss": settings.loss, "kept_from": jokes.kept_from}
     if loss.needs_negatives:
         negatives = Negatives(settings.negatives, settings.seed, settings.device, settings.dtype)
         columns.append(("suffix", negatives.for_setups(setups)))

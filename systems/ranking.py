@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from pydantic import JsonValue
 
 from witbench.harness.batching import Batcher
 from witbench.harness.items import Item
@@ -20,7 +21,7 @@ class Ranked:
     score: float | None
     flaw: str | None
 
-    def for_transcript(self) -> dict[str, Any]:
+    def for_transcript(self) -> JsonValue:
         score = None if self.score is None else round(self.score, 4)
         return {"text": self.draft.answer.text, "score": score, "flaw": self.flaw}
 

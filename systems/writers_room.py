@@ -90,7 +90,7 @@ class _Room:
     async def _check(self, draft: Draft) -> list[str]:
         faults = await self._checks.faults(self._state, draft)
         self._checked.append((draft, faults))
-        transcript().info({"draft": draft.answer.text, "faults": faults}, source="writers_room")
+        transcript().info({"draft": draft.answer.text, "faults": [*faults]}, source="writers_room")
         return faults
 
     def _as_draft(self, text: str) -> Draft:

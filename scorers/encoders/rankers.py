@@ -106,7 +106,10 @@ def load_sentence_transformer(folder: Path, device: torch.device) -> Any:
     from sentence_transformers import SentenceTransformer
 
     transformers.logging.disable_progress_bar()
-    return SentenceTransformer(str(folder), device=str(device), trust_remote_code=False).float()
+    model = SentenceTransformer(str(folder), device=str(device), trust_remote_code=False).float()
+    # Any language model loads, and fails only on its first texts if it is no encoder.
+    model.encode(["Why?", "Just so."])
+    return model
 
 
 def in_groups(embed: Callable[[list[str]], Tensor], texts: Sequence[str], size: int) -> Tensor:

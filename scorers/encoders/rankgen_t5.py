@@ -29,7 +29,7 @@ class T5EncoderWithProjection(T5PreTrainedModel):
         super().__init__(config)
         self.t5_encoder = T5EncoderModel(config)
         self.projection = nn.Linear(config.d_model, config.d_model, bias=False)
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def pooled(self, tokens: dict[str, Tensor]) -> Tensor:
         states: Tensor = self.t5_encoder(**tokens).last_hidden_state
@@ -50,7 +50,8 @@ def is_rankgen(folder: Path) -> bool:
 def load_rankgen(folder: Path, device: torch.device) -> tuple[Any, Any]:
     """The model in float32, and its tokenizer."""
     transformers.logging.disable_progress_bar()
-    model, report = T5EncoderWithProjection.from_pretrained(
+    kind: Any = T5EncoderWithProjection
+    model, report = kind.from_pretrained(
         folder, dtype=torch.float32, device_map=device, output_loading_info=True
     )
     if missing := sorted(report["missing_keys"]):
