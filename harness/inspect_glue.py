@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.registry import RegistryInfo, registry_add, registry_info, registry_lookup
 from inspect_ai.model import Model
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model import active_model as _active_model
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver._task_state import sample_state
@@ -16,7 +17,7 @@ from inspect_ai.solver._task_state import sample_state
 from witbench.harness.errors import UserError
 from witbench.harness.manifest import Manifest
 
-__all__ = ["PrerequisiteError", "registry_lookup", "sample_state"]
+__all__ = ["PrerequisiteError", "active_generate_config", "registry_lookup", "sample_state"]
 
 ScorerFactory = TypeVar("ScorerFactory", bound=Callable[..., Scorer])
 

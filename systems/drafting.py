@@ -13,7 +13,6 @@ from inspect_ai.model import (
     ModelOutput,
     get_model,
 )
-from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, TaskState
 from inspect_ai.util import collect
 
@@ -21,6 +20,7 @@ from witbench.harness.answers import Answer, read_answer
 from witbench.harness.asking import generate_or_fail
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
+from witbench.harness.inspect_glue import active_generate_config
 from witbench.harness.items import KEY, Item
 from witbench.systems.prompts import CHAT
 from witbench.systems.provider import Provider

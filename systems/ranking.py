@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from witbench.harness.batching import Batcher
+from witbench.harness.hub import model_folder
 from witbench.harness.items import Item
+from witbench.harness.manifest import load_manifest
 from witbench.scorers.copying import copies_prompt
-from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, encoder_identity
+from witbench.scorers.encoders import (
+    DEFAULT_ENCODER,
+    MULTILINGUAL_ENCODER,
+    REVISIONS,
+    encoder_identity,
+)
 from witbench.systems.drafting import Draft
 
 _FLAWS = (None, "cut off", "copies the prompt", "empty", "refusal", "error")
@@ -29,7 +36,7 @@ class Ranked:
 class Judge:
     def __init__(self, ranker: str) -> None:
         self._ranker, self.identity = ranker, encoder_identity(ranker)
-        self.optimised_against = [f"rankgen:{self.identity}"]
+        self.optimised_against = [f"rankgen:{self.identity}", *_scorers_of_its_encoder(ranker)]
         self._batcher = Batcher(self._scores)
 
     async def rank(self, drafts: Sequence[Draft], *, may_go_on: bool = False) -> list[Ranked]:
@@ -49,6 +56,14 @@ class Judge:
         prefixes = dict(zip(prompts, ranker.prefixes(prompts).astype(float), strict=True))
         suffixes = dict(zip(texts, ranker.suffixes(texts), strict=True))
         return [{t: float(prefixes[prompt] @ suffixes[t]) for t in own} for prompt, own in requests]
+
+
+def _scorers_of_its_encoder(ranker: str) -> list[str]:
+    """To choose by a scorer's own encoder, trained further or not, is to choose by that scorer."""
+    manifest = None if ranker in REVISIONS else load_manifest(model_folder(ranker))
+    base = manifest.settings["base"] if manifest else ranker
+    shared = {DEFAULT_ENCODER: ["success"], MULTILINGUAL_ENCODER: ["success", "similarity"]}
+    return shared.get(base, [])
 
 
 class Judges:

@@ -81,7 +81,19 @@ def test_the_best_sound_candidate_wins(hosted):
     flaws = [candidate["flaw"] for candidate in steps(sample)[0]]
     assert flaws == [None, None, None, "cut off", "copies the prompt", "empty", "refusal"]
     identity = encoder_identity(DEFAULT_ENCODER)
-    assert sample.output.metadata["optimised_against"] == [f"rankgen:{identity}"]
+    assert sample.output.metadata["optimised_against"] == [f"rankgen:{identity}", "success"]
+
+
+def test_a_board_marks_what_chose_the_answers_and_gives_no_rank(save_model, evaluate, witbench):
+    save_model()
+    for solver in (None, spec(n=2)):
+        options = {"scorers": "success,diversity"}
+        evaluate("local/tiny", options=options, solver=solver, limit=2, max_tokens=3)
+    (board,) = json.loads(witbench("leaderboard", "--no-controls", "--json")[1])["boards"]
+    plain, reranked = sorted(board["rows"], key=lambda row: row["system"])
+    assert (plain["rank"], plain["optimised"], reranked["rank"]) == (1, [], None)
+    assert "success" in reranked["optimised"] and "distinct_1" not in reranked["optimised"]
+    assert " † " in witbench("leaderboard", "--no-controls")[1]
 
 
 def test_a_server_of_single_choices_is_asked_again_with_other_seeds(hosted):
