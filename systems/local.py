@@ -1,5 +1,6 @@
 """`local/NAME`: a checkpoint on this machine, decoded by witbench's engine."""
 
+import gc
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -13,6 +14,7 @@ from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import plain_errors, sample_state
 from witbench.harness.items import find_cue
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
+from witbench.systems.engine.process import tune_process
 from witbench.systems.engine.settings import ENGINE_VERSION, MAX_ROWS, Decoding
 from witbench.systems.prompts import CHAT
 from witbench.systems.provider import DECODING, Provider
@@ -49,6 +51,7 @@ class Local(Provider):
         config: GenerateConfig = GenerateConfig(),  # noqa: B008
         **arguments: Any,
     ) -> None:
+        tune_process()
         with plain_errors():
             self.options = _parse_options(arguments)
         super().__init__(model_name, base_url, config)
@@ -98,6 +101,7 @@ class Local(Provider):
     def close(self) -> None:
         """Free the weights."""
         self._runners.clear()
+        gc.collect()
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
         turns = [{"role": message.role, "content": message.text} for message in messages]
