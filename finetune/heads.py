@@ -44,11 +44,11 @@ class Settings(RecipeSettings):
     """Without one, there is no head against plain answers."""
     plain_answers: int = Field(default=0, ge=0)
     """How many training set-ups get a plain answer. A quarter as many validation ones do."""
-    shuffled_passing: float = Field(default=0.165, gt=0, lt=1)
+    shuffled_passing: float = Field(default=0.18, gt=0, lt=1)
     truncated_passing: float = Field(default=0.08, gt=0, lt=1)
     """The shares of these two controls that may pass every head, on validation jokes."""
     lost_as_scrambled: float = Field(default=0.005, ge=0, lt=1)
-    lost_as_plain: float = Field(default=0.015, ge=0, lt=1)
+    lost_as_plain: float = Field(default=0.01, ge=0, lt=1)
     """The shares of real validation jokes that the other two heads may reject."""
 
 
