@@ -32,8 +32,10 @@ def fit_head(
     (inputs, labels), (held_out, truth) = (
         _labelled(s, plan.blocks) for s in (training, validation)
     )
-    # A feature that barely varies would otherwise get a weight too large for 16 bits.
-    centre, scale = inputs.mean(dim=0), inputs.std(dim=0).clamp(min=1e-3)
+    # A feature that barely varies would otherwise get a weight too large for 16 bits, and one
+    # that never does would keep its random weight, to be met later in other data.
+    centre, spread = inputs.mean(dim=0), inputs.std(dim=0)
+    scale = spread.clamp(min=1e-3).masked_fill(spread < 1e-6, math.inf)
     inputs, held_out = (inputs - centre) / scale, (held_out - centre) / scale
     torch.manual_seed(seed)
     model = _Model(inputs.shape[1], plan.hidden_units)

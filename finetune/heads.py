@@ -20,6 +20,7 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.jokes import Joke
+from witbench.harness.russian import nouns
 from witbench.harness.splits import shuffled
 from witbench.harness.text import first_half
 from witbench.scorers.encoders.encoder import Encoder
@@ -111,9 +112,12 @@ def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Setti
     seed = digest_number(settings.seed, repr(jokes))
     draws = random.Random(seed)
     setups, punchlines = [j.setup for j in jokes], [j.punchline for j in jokes]
+    groups = setups
+    if settings.task == "topical_ru":
+        setups = [_reworded_topic(joke, draws) for joke in jokes]
     answers = {
         "reference": punchlines,
-        "shuffled": shuffled(punchlines, seed, setups),
+        "shuffled": shuffled(punchlines, seed, groups),
         # Few of these: with many, the head would learn to distrust a closing full stop.
         "truncated": [negatives.truncated(text, draws) for text in punchlines][: len(jokes) // 4],
         "halved": [first_half(text) for text in punchlines],
@@ -127,6 +131,14 @@ def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Setti
         if pairs := [pair for pair in zip(asked, texts, strict=False) if pair[1]]:
             encoded |= {f"{kind}/{k}": v for k, v in pair_features(encoder, pairs).items()}
     return encoded
+
+
+def _reworded_topic(joke: Joke, draws: random.Random) -> str:
+    """One file's topics all have one form, and the heads would come to depend on it."""
+    named, own = nouns(joke.setup) or [joke.setup], nouns(joke.text) or [joke.setup]
+    longer = f"{joke.setup} {draws.choice(['в жизни', 'в наше время', 'и всё такое'])}"
+    singles = [draws.choice(named), draws.choice(own)]
+    return draws.choice([joke.setup, " ".join(named), ", ".join(named), longer, *singles])
 
 
 def _with_thresholds(

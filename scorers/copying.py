@@ -9,6 +9,7 @@ from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
 from witbench.harness.corpora import training_split
+from witbench.harness.items import Item
 from witbench.harness.jokes import Joke
 from witbench.harness.manifest import load_training_data
 from witbench.harness.measures import share, share_where_known
@@ -30,6 +31,13 @@ def copies_prompt(prompt: str, text: str) -> bool:
     pairs = set(ngrams(given, 2))
     covered = {i + k for i, pair in enumerate(ngrams(own, 2)) if pair in pairs for k in (0, 1)}
     return len(covered) >= COPIED_SHARE * len(own)
+
+
+def copies_its_prompt(item: Item, text: str) -> bool:
+    """A weak model also gives back its instruction or its system prompt."""
+    return any(
+        copies_prompt(given, text) for given in (item.plain, f"{item.system} {item.instruction}")
+    )
 
 
 class CopyIndex:
@@ -77,7 +85,7 @@ def _training_index(key: str) -> CopyIndex | None:
 def _facts(answer: Answer) -> dict[str, Any]:
     prompt = answer.item.opening
     sources = {"copies_corpus": copied_from_corpus(answer)} if answer.item.corpus else {}
-    facts = {"copies_prompt": copies_prompt(answer.item.plain, answer.text)}
+    facts = {"copies_prompt": copies_its_prompt(answer.item, answer.text)}
     if answer.training_data and (index := _training_index(answer.training_data)):
         sources["copies_own_data"] = index.source_of(prompt, answer.text)
         jokes = [f"{prompt} {reference}" for reference in answer.item.references]

@@ -55,7 +55,7 @@ def judge(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
 
 
 def _facts(answer: Answer, verdicts: dict[str, bool]) -> dict[str, Any]:
-    copied = copying.copies_prompt(answer.item.plain, answer.text)
+    copied = copying.copies_its_prompt(answer.item, answer.text)
     checks = verdicts | {
         "in_language": is_in(answer.item.language, answer.text),
         "no_loop": not is_repetitive(answer.text),

@@ -9,7 +9,7 @@ from witbench.harness.batching import Batcher
 from witbench.harness.hub import model_folder
 from witbench.harness.items import Item
 from witbench.harness.manifest import load_manifest
-from witbench.scorers.copying import copies_prompt
+from witbench.scorers.copying import copies_its_prompt
 from witbench.scorers.encoders import (
     DEFAULT_ENCODER,
     MULTILINGUAL_ENCODER,
@@ -81,6 +81,6 @@ def _flaw(draft: Draft, may_go_on: bool) -> str | None:
     answer = draft.answer
     if answer.failure:
         return answer.failure
-    if copies_prompt(answer.item.plain, answer.text):
+    if copies_its_prompt(answer.item, answer.text):
         return "copies the prompt"
     return "cut off" if answer.cut_off and not may_go_on else None

@@ -75,6 +75,10 @@ def test_a_copy_from_the_training_split_is_found(joke_on, write_csv):
     assert figures(joke_on(JOKE, data=data, split="test", scorers="copying"))["copies_corpus"] == 0
 
 
+def test_giving_back_the_system_prompt_is_copying(joke_on):
+    assert figures(joke_on(SYSTEM_PROMPT[:80], scorers="copying"))["copies_prompt"] == 100
+
+
 def test_real_russian_jokes_pass_and_the_controls_fail(real_data, evaluate):
     options = {"data": "cleancomedy-gold-ru", "scorers": "success"}
     reference, *controls = (
