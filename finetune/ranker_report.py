@@ -7,9 +7,8 @@ from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.rendering import spreadsheet_text
+from witbench.harness.rendering import markdown_table, spreadsheet_text, with_interval
 from witbench.harness.statistics import Estimate
-from witbench.harness.text import one_line
 
 FIGURES = ("overall", "relevance", "humanity", "funny_human")
 REPORTED_SOURCE = "FunLMs, Table 4: RankGen-XL on CleanComedy, with Mistral 7B's negatives"
@@ -50,18 +49,23 @@ class Table:
 
     def as_markdown(self) -> str:
         measured = [
-            [row.encoder, row.loss or "–", *(_cell(row.figures[f]) for f in FIGURES), f"{self.n:,}"]
+            [
+                row.encoder,
+                row.loss or "–",
+                *(with_interval(row.figures[f]) for f in FIGURES),
+                f"{self.n:,}",
+            ]
             for row in self.rows
         ]
         reported = [[loss, *(f"{v:.2f}" for v in values)] for loss, values in REPORTED.items()]
         weights = [f"{row.encoder}: {row.weights}" for row in self.rows]
         blocks = [
             f"# Rankers on {self.data}, {self.n:,} jokes",
-            _markdown_table([["encoder", "loss", *FIGURES, "n"], *measured]),
+            markdown_table([["encoder", "loss", *FIGURES, "n"], *measured]),
             *self._notes(),
             "## Reported by the paper, not measured here",
             f"{REPORTED_SOURCE}. The figures above are for other encoders, jokes or negatives.",
-            _markdown_table([["loss", *FIGURES], *reported]),
+            markdown_table([["loss", *FIGURES], *reported]),
             "## Signatures",
             "\n".join(f"- {line}" for line in (self.signature, *weights)),
         ]
@@ -100,13 +104,3 @@ class Table:
                 if row.trained_on_items
             ),
         ]
-
-
-def _cell(figure: Estimate) -> str:
-    return f"{figure.value:.1f} ({figure.low:.1f}–{figure.high:.1f})"
-
-
-def _markdown_table(grid: list[list[str]]) -> str:
-    lines = [[one_line(cell).replace("|", r"\|") for cell in cells] for cells in grid]
-    lines.insert(1, ["---"] * len(grid[0]))
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from witbench.harness.errors import UserError
+from witbench.harness.jokes import ids_or_numbers
 from witbench.harness.languages import LANGUAGES
 from witbench.harness.tables import Row, read_table
 from witbench.harness.text import normalise, one_line
@@ -148,8 +149,5 @@ def _read(path: Path, language: str) -> list[Row]:
     if "source" in columns:
         columns.pop("text", None)
     named = [{name: row[key] for name, key in columns.items()} for row in rows]
-    if not any(row.get("id") for row in named):
-        return [row | {"id": str(number)} for number, row in enumerate(named, start=1)]
-    if blank := [number for number, row in enumerate(named, start=1) if not row["id"]]:
-        raise UserError(f"{path}: data row {blank[0]} has no id. Give every row one.")
-    return named
+    ids = ids_or_numbers(named, path)
+    return [row | {"id": row_id} for row, row_id in zip(named, ids, strict=True)]

@@ -80,13 +80,19 @@ def jokes_from_rows(rows: Sequence[Row], path: Path, *, whole: bool) -> JokeFile
     return JokeFile(jokes, skipped)
 
 
-def row_ids(rows: Sequence[Row], path: Path) -> list[str]:
-    """The `id` column, or without one the rows' numbers from 1."""
+def ids_or_numbers(rows: Sequence[Row], path: Path) -> list[str]:
+    """The `id` column, or without one the rows' numbers from 1. Rows may share an id."""
     ids = [row.get("id", "") for row in rows]
     if not any(ids):
         return [str(number) for number in range(1, len(rows) + 1)]
     if not all(ids):
         raise UserError(f"{path}: data row {ids.index('') + 1} has no id. Give every row one.")
+    return ids
+
+
+def row_ids(rows: Sequence[Row], path: Path) -> list[str]:
+    """As `ids_or_numbers`, for data in which each row is an item of its own."""
+    ids = ids_or_numbers(rows, path)
     repeated, count = Counter(ids).most_common(1)[0]
     if count > 1:
         raise UserError(f"{path}: the id {repeated!r} is on {count} rows. Make the ids unique.")

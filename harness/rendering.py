@@ -16,6 +16,7 @@ from rich.text import Text
 
 from witbench.harness import workspace
 from witbench.harness.leaderboard import Board, Column, Row
+from witbench.harness.statistics import Estimate
 from witbench.harness.text import one_line, printable
 
 Grid = list[list[str]]
@@ -49,10 +50,10 @@ def show(boards: Sequence[Board]) -> None:
 def as_markdown(boards: Sequence[Board]) -> str:
     blocks = []
     for board in boards:
-        blocks += [f"# {_escaped(_title(board))}", _markdown_table(_summary(board))]
+        blocks += [f"# {_escaped(_title(board))}", markdown_table(_summary(board))]
         blocks += map(_escaped, _notes(board))
         for title, grid in _details(board):
-            blocks += [f"## {title}", _markdown_table(grid)]
+            blocks += [f"## {title}", markdown_table(grid)]
         signatures = dict.fromkeys([board.signature, *(c.signature for c in board.columns)])
         blocks += ["## Signatures", "\n".join(f"- {_escaped(line)}" for line in signatures)]
     return "\n\n".join(blocks) + "\n"
@@ -144,16 +145,18 @@ def _usage(row: Row) -> str:
 def _cell(row: Row, column: str) -> str:
     if (figure := row.figures.get(column)) is None:
         return ""
-    return f"{figure.value:.1f} ({figure.low:.1f}–{figure.high:.1f})" + " †" * (
-        column in row.optimised
-    )
+    return with_interval(figure) + " †" * (column in row.optimised)
+
+
+def with_interval(figure: Estimate) -> str:
+    return f"{figure.value:.1f} ({figure.low:.1f}–{figure.high:.1f})"
 
 
 def _failures(row: Row) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in sorted(row.failures.items())) or "0"
 
 
-def _markdown_table(grid: Grid) -> str:
+def markdown_table(grid: Grid) -> str:
     lines = [[_escaped(cell) for cell in cells] for cells in grid]
     lines.insert(1, ["---"] * len(grid[0]))
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from witbench.harness.catalogue import Corpus, corpus_rows
 from witbench.harness.errors import UserError
-from witbench.harness.jokes import Joke, JokeFile
+from witbench.harness.jokes import Joke, JokeFile, ids_or_numbers
 from witbench.harness.russian import nouns
 from witbench.harness.tables import read_table
 from witbench.harness.text import one_line
@@ -30,13 +30,10 @@ def read_topical(path: Path) -> JokeFile:
     table = read_table(path, ("topic",), ("text",))
     if "topic" not in table.layout:
         raise UserError(f"{path} has no `topic` column. Add one with `witbench data topics`.")
-    numbered = not any(row.get("id") for row in table.rows)
     with_text = any(row.get("text") for row in table.rows)
     found, topics = JokeFile([], []), dict[str, str]()
-    for number, row in enumerate(table.rows, start=1):
-        joke_id, topic = str(number) if numbered else row["id"], one_line(row["topic"])
-        if not joke_id:
-            raise UserError(f"{path}: data row {number} has no id. Give every row one.")
+    for joke_id, row in zip(ids_or_numbers(table.rows, path), table.rows, strict=True):
+        topic = one_line(row["topic"])
         if not topic or (with_text and not row["text"]):
             found.skipped.append(joke_id)
         elif topics.setdefault(joke_id, topic) != topic:
