@@ -146,4 +146,5 @@ def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str
         note=trained.note,
         system_prompt=trained.system_prompt,
         decoding=trained.decoding,
+        optimised_against=trained.optimised_against,
     )

@@ -39,3 +39,4 @@ class Trained:
     note: str = ""
     system_prompt: str = ""
     decoding: dict[str, float] = field(default_factory=dict)
+    optimised_against: list[str] = field(default_factory=list)

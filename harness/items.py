@@ -41,8 +41,13 @@ class Item(BaseModel):
 
     @property
     def opening(self) -> str:
-        """The words that the answer follows on from. A joke on a topic stands by itself."""
-        return "" if self.task == "topical_ru" else self.plain
+        """The words that the answer follows on from. A whole joke stands by itself."""
+        return "" if self.task in ("topical_ru", "open_joke") else self.plain
+
+    @property
+    def first_words(self) -> str:
+        """The words that the answer itself must start with."""
+        return self.plain if self.task == "open_joke" else ""
 
     def to_sample(self) -> Sample:
         return Sample(

@@ -34,6 +34,8 @@ class Manifest(BaseModel):
     outcome: dict[str, Any]
     note: str = ""
     """What a board says of this checkpoint."""
+    optimised_against: list[str] = []
+    """The scorers that were its reward, each as NAME:WEIGHTS."""
 
     def save(self, folder: Path) -> None:
         workspace.write_atomically(folder / MANIFEST_FILE, self.model_dump_json(indent=2) + "\n")

@@ -17,7 +17,7 @@ VERSION = 1
 _DERIVED: dict[str, Callable[[Item], str | None]] = {
     "reference": lambda item: next(iter(item.references), None),
     "truncated": lambda item: next(map(first_half, item.references), None),
-    "echo": lambda item: item.plain,
+    "echo": lambda item: item.plain or item.instruction,
 }
 
 

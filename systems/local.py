@@ -119,6 +119,7 @@ class Local(Provider):
             "training_data": manifest.training_data if manifest else None,
             "decoding": call.decoding.model_dump(exclude_defaults=True),
             "note": manifest.note if manifest else "",
+            "optimised_against": manifest.optimised_against if manifest else [],
         }
         output.model, output.metadata = self.model_name, {**(output.metadata or {}), **about}
         return output

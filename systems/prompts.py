@@ -13,7 +13,7 @@ from witbench.harness.items import Item
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-CHAT, PLAIN, LEAD_IN = "chat", "plain", "lead-in"
+CHAT, PLAIN, LEAD_IN, START = "chat", "plain", "lead-in", "start"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 Turn = dict[str, str]
@@ -23,7 +23,8 @@ Turn = dict[str, str]
 class Prompter:
     tokenizer: "PreTrainedTokenizerBase"
     form: str
-    """`chat`, `plain`, `lead-in`, or a template such as `Q: {setup} A:`."""
+    """`chat`, `plain`, `lead-in`, `start` (plain, after the token that starts a document), or a
+    template such as `Q: {setup} A:`."""
 
     def encode(self, turns: Sequence[Turn], item: Item | None) -> tuple[int, ...]:
         if len(turns) > 1 and turns[-1]["role"] == "assistant":
@@ -35,8 +36,11 @@ class Prompter:
         texts = [turn["content"] for turn in turns]
         # A solver that rewrote the prompt gets its own wording.
         if item and texts[-1] == item.instruction:
-            untemplated = {PLAIN: item.plain, LEAD_IN: item.lead_in or item.plain}
-            texts[-1] = untemplated.get(self.form) or fill(self.form, item.parts)
+            untemplated = {PLAIN: item.plain, START: item.plain, LEAD_IN: item.lead_in or item.plain}
+            known = self.form in untemplated
+            texts[-1] = untemplated[self.form] if known else fill(self.form, item.parts)
+        if self.form == START:
+            texts[0] = f"{self.tokenizer.bos_token or self.tokenizer.eos_token}{texts[0]}"
         return self.encode_text("\n\n".join(texts))
 
     def encode_text(self, text: str) -> tuple[int, ...]:

@@ -68,8 +68,17 @@ class Runner:
                 own = [next(completions) for _ in calls[n].seeds]
                 if calls[n].continues:
                     own = [_with_its_space(tokenizer, prompts[n], done) for done in own]
+                elif (begun := self._begun(calls[n], forms[n])) is not None:
+                    own = [_after(begun, tokenizer, prompts[n], done) for done in own]
                 outputs[n] = self._output(prompts[n], own, forms[n], calls[n].item)
         return [outputs[number] for number in range(len(calls))]
+
+    def _begun(self, call: Call, form: str) -> str | None:
+        """The answer's first words, where the prompt ends with them and the model goes on."""
+        item = call.item
+        goes_on = form != CHAT and not self._engine.is_seq2seq
+        asked_as_is = item and call.turns[-1]["content"] == item.instruction
+        return (item.first_words or None) if item and goes_on and asked_as_is else None
 
     def _form_for(self, item: Item | None) -> str:
         if self._form:
@@ -120,3 +129,7 @@ def _with_its_space(tokenizer: Any, prompt: tuple[int, ...], done: Completion) -
     before, after = (tokenizer.decode([*prompt[-4:], *more]) for more in ((), done.tokens[:1]))
     lost = after.startswith(f"{before} ") and not done.text.startswith(" ")
     return replace(done, text=f" {done.text}") if lost else done
+
+
+def _after(begun: str, tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
+    return replace(done, text=begun + _with_its_space(tokenizer, prompt, done).text)

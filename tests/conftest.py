@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -302,3 +303,16 @@ def everything_stored(home):
         return b"".join([*logs, *files]).decode(errors="replace")
 
     return read
+
+
+@pytest.fixture
+def browser():
+    """The system's Chromium, through Playwright. Run evaluations before asking for it: it holds
+    this thread's event loop."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("install Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

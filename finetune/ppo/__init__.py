@@ -1,0 +1,1 @@
+"""Proximal policy optimisation of a joke generator against an identifier."""

@@ -1,0 +1,1 @@
+"""Paired comparisons of runs, and the regression check built on them."""

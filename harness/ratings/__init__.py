@@ -1,0 +1,1 @@
+"""People's ratings: collecting, storing and analysing them."""

@@ -1,0 +1,1 @@
+"""What the scorers are worth, against people and against the controls."""

@@ -1,0 +1,1 @@
+"""Joke identifiers."""
