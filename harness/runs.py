@@ -9,7 +9,7 @@ from typing import Any
 
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 
-from witbench.harness.answers import read_answer
+from witbench.harness.answers import Answer, read_answer
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
@@ -43,6 +43,9 @@ class Run:
     characters: int
     """Of the sources, for a service that charges by them."""
     scores: dict[str, Scored]
+    answers: list[Answer]
+    """One a sample, in the order of `epochs` and of each scorer's `outputs`."""
+    epochs: list[int]
 
     @property
     def signature(self) -> str:
@@ -65,8 +68,8 @@ def read_run(path: Path) -> Run:
     samples = log.samples or []
     items = [Item.model_validate(sample.metadata[KEY]) for sample in samples]
     distinct = sorted({item.id: item for item in items}.values(), key=lambda item: item.position)
-    failures = [
-        "error" if sample.error else read_answer(item, sample.output).failure
+    answers = [
+        Answer(item, "", "error") if sample.error else read_answer(item, sample.output)
         for item, sample in zip(items, samples, strict=True)
     ]
     benchmark = Benchmark.model_validate((log.eval.metadata or {})[KEY])
@@ -81,10 +84,12 @@ def read_run(path: Path) -> Run:
         item_ids=[item.id for item in distinct],
         system=_system(log, benchmark),
         samples=len(samples),
-        failures=Counter(filter(None, failures)),
+        failures=Counter(answer.failure for answer in answers if answer.failure),
         tokens=sum(usage.total_tokens for usage in log.stats.model_usage.values()),
         characters=sum((s.output.metadata or {}).get("characters", 0) for s in samples),
         scores=_scores(path, samples, items),
+        answers=answers,
+        epochs=[sample.epoch for sample in samples],
     )
 
 
