@@ -20,14 +20,14 @@ from witbench.harness.jokes import Joke
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Decoding
-from witbench.systems.prompts import Prompter
-from witbench.tasks import punchline, topical_ru
+from witbench.systems.prompts import START, Prompter
+from witbench.tasks import open_joke, punchline, topical_ru
 
 
 class Settings(FitSettings):
-    task: Literal["punchline", "topical_ru"] = "punchline"
+    task: Literal["punchline", "topical_ru", "open_joke"] = "punchline"
     prompt: str
-    """A template with the item's parts in braces, `plain` or `chat`."""
+    """A template with the item's parts in braces, `plain`, `start` or `chat`."""
     chat_template: str | None = None
     """A Jinja template, for a base whose tokenizer lacks the one that it was tuned on."""
     system_prompt: bool | str = False
@@ -102,6 +102,8 @@ def _items(jokes: Sequence[Joke], task: str, system: str) -> list[Item]:
     """One for every joke, even where several share an id."""
     if task == "punchline":
         return punchline.to_items(jokes)
+    if task == "open_joke":
+        return open_joke.to_items(jokes)
     return [item for joke in jokes for item in topical_ru.to_items([joke], system=system)]
 
 
@@ -120,7 +122,8 @@ def encode(prompter: Prompter, item: Item) -> Encoded:
     prompt = list(prompter.encode(turns, item))
     # Tokenised after the prompt's last words, the answer starts as it would in running text.
     lead = str(tokenizer.decode(prompt[-8:]))
-    answer = item.references[0] if lead[-1:].isspace() else f" {item.references[0]}"
+    unspaced = lead[-1:].isspace() or prompter.form == START
+    answer = item.references[0] if unspaced else f" {item.references[0]}"
     plain = partial(tokenizer.encode, add_special_tokens=False)
     before, together = plain(lead), plain(lead + answer)
     tokens = together[len(before) :] if together[: len(before)] == before else plain(answer)

@@ -11,6 +11,7 @@ from witbench.harness.corpora import STARTER, away_from, in_split, load_jokes
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.jokes import Joke
+from witbench.harness.whole_jokes import long_and_distinct
 
 Example = TypeVar("Example")
 
@@ -27,17 +28,24 @@ class TrainingJokes:
 
 def training_jokes(settings: RecipeSettings, task: str = "punchline") -> TrainingJokes:
     found = load_jokes(settings.data, task)
-    if not found.jokes[0].punchline:
+    if task == "topical_ru" and not found.jokes[0].punchline:
         raise UserError(f"{settings.data} has topics but no jokes to learn. Add the column `text`.")
+    usable = long_and_distinct(found.jokes) if task == "open_joke" else found.jokes
+    return held_apart(usable, len(found.skipped) + len(found.jokes) - len(usable), settings, task)
+
+
+def held_apart(
+    texts: Sequence[Joke], unusable: int, settings: RecipeSettings, task: str
+) -> TrainingJokes:
     train, validation, test = (
-        in_split(found.jokes, split, settings.data) for split in ("train", "validation", "test")
+        in_split(texts, split, settings.data) for split in ("train", "validation", "test")
     )
     others = _other_test_items(settings.data, task)
     held_out = [*test, *(joke for jokes in others.values() for joke in jokes)]
     clean_validation = away_from(validation, held_out)
     clean_train = away_from(train, [*held_out, *clean_validation])
     rows = {
-        "unusable": len(found.skipped),
+        "unusable": unusable,
         "test": len(test),
         "near_held_out": len(train + validation) - len(clean_train + clean_validation),
     }

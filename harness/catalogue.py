@@ -20,6 +20,7 @@ _COLBERT = (
     f"{_GITHUB}/Moradnejad/ColBERT-Using-BERT-Sentence-Embedding-for-Humor-Detection"
     "/1cb05ec1476e0fb21f1a624957dbc49b8388fc23"
 )
+_REDDIT_HUMOR = f"{_GITHUB}/orionw/RedditHumorDetection/09c86e22adc48d0d87962fea8f6311e5dadc1eb3"
 _SEMEVAL = (
     f"{_GITHUB}/hhexiy/pungen/db733d26a366caa8df0eb14b09f509ca446ec32b"
     "/data/semeval2017_task7/data/test"
@@ -94,11 +95,20 @@ CORPORA = {
             about="Pun of the Day: English puns and plain sentences, without punctuation",
             credit="Yang, Lavie, Dyer and Hovy, as shared by Weller and Seppi, MIT",
             file="puns/puns_pos_neg_data.csv",
-            url=f"{_GITHUB}/orionw/RedditHumorDetection/09c86e22adc48d0d87962fea8f6311e5dadc1eb3"
-            "/full_datasets/puns/puns_pos_neg_data.csv",
+            url=f"{_REDDIT_HUMOR}/full_datasets/puns/puns_pos_neg_data.csv",
             checksum="sha256:9ff9767a0269bc86f5a96d4607373c3c265561df192cb84256b2f5f043832b5d",
             joke_flag="label",
             task="open_joke",
+        ),
+        Corpus(
+            name="shortjokes",
+            about="Unfiltered English jokes, and as many news sentences",
+            credit="Short Jokes (Moudgil), as shared by Weller and Seppi, MIT",
+            file="shortjokes/train.tsv",
+            url=f"{_REDDIT_HUMOR}/data/short_jokes/train.tsv",
+            checksum="git:beb836715ba732547a805fdb1dad9b6ce2d78ff6",
+            task="open_joke",
+            siblings=(("dev.tsv", "git:0443953d350df8f50533f50def313ec6b1898be4"),),
         ),
         Corpus(
             name="cleancomedy-ru",
@@ -173,7 +183,9 @@ def find_corpus(name: str) -> Corpus:
 
 
 def corpora_for(task: str) -> dict[str, Corpus]:
-    return {name: corpus for name, corpus in CORPORA.items() if corpus.task == task}
+    """Jokes with a set-up and a punchline are whole jokes too."""
+    tasks = (task, "punchline") if task == "open_joke" else (task,)
+    return {name: corpus for name, corpus in CORPORA.items() if corpus.task in tasks}
 
 
 def fetch(corpus: Corpus) -> Path:

@@ -14,6 +14,7 @@ from witbench.harness.jokes import Joke, JokeFile, jokes_from_rows, read_jokes
 from witbench.harness.splits import check_split, near_any, split_of
 from witbench.harness.text import normalise
 from witbench.harness.topical import read_topical, with_keywords
+from witbench.harness.whole_jokes import Labelled, long_and_distinct, read_labelled
 
 STARTER = "starter"
 
@@ -50,10 +51,29 @@ def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selec
 
 def load_jokes(data: str, task: str = "punchline") -> JokeFile:
     """Every joke of the starter set, a named corpus or a user's file."""
+    if task == "open_joke":
+        return load_labelled(data)
     if data in corpora_for(task):
         return _corpus_jokes(CORPORA[data], fetch(CORPORA[data]))
     path = starter_file(f"{task}.csv") if data == STARTER else data_file(data, task)
     return read_topical(path) if task == "topical_ru" else read_jokes(path)
+
+
+def load_labelled(data: str) -> Labelled:
+    """Whole English jokes, and any other texts that the data has beside them."""
+    if data in corpora_for("open_joke"):
+        return _corpus_texts(CORPORA[data], fetch(CORPORA[data]))
+    is_starter = data == STARTER
+    return read_labelled(
+        starter_file("punchline.csv") if is_starter else data_file(data, "open_joke")
+    )
+
+
+@cache
+def _corpus_texts(corpus: Corpus, path: Path) -> Labelled:
+    """`path` is for the cache to go by."""
+    found = read_labelled(*(part.path for part in corpus.parts))
+    return Labelled(long_and_distinct(found.jokes), found.skipped, long_and_distinct(found.others))
 
 
 def starter_file(name: str) -> Path:

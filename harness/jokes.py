@@ -31,7 +31,7 @@ class Joke:
 
     @property
     def text(self) -> str:
-        return f"{self.setup} {self.punchline}"
+        return f"{self.setup} {self.punchline}".rstrip()
 
     @property
     def key(self) -> str:

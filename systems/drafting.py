@@ -114,8 +114,9 @@ class Drafter:
         self, draft: Draft, messages: Sequence[ChatMessage], against: list[str], weights: str
     ) -> TaskState:
         """Make `draft` the system's answer, and tell the boards what chose it."""
-        about = {"optimised_against": against, "solver_weights": weights}
-        metadata = {**(draft.output.metadata or {}), **about}
+        own = draft.output.metadata or {}
+        against = [*own.get("optimised_against", []), *against]
+        metadata = {**own, "optimised_against": against, "solver_weights": weights}
         self._state.output = draft.output.model_copy(update={"metadata": metadata})
         self._state.messages = [*messages, *(choice.message for choice in draft.output.choices)]
         return self._state

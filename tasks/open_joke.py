@@ -1,0 +1,134 @@
+"""An English joke from nothing, or from its first words, after Kazi et al."""
+
+from collections.abc import Sequence
+
+from inspect_ai import Task, task
+from inspect_ai.model import Model
+
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.corpora import select_jokes
+from witbench.harness.errors import UserError
+from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.items import Item
+from witbench.harness.jokes import Joke
+from witbench.harness.splits import shuffled
+from witbench.harness.systems import CONTROLS
+from witbench.harness.text import one_line
+from witbench.harness.whole_jokes import two_parts
+from witbench.tasks.assembly import MAX_ITEMS, assemble, scorers_named, skipped_note, trial
+
+VERSION = 1
+MAX_TOKENS = 64
+INSTRUCTION = "Tell a short, original joke. Reply with the joke alone."
+WITH_OPENING = INSTRUCTION + " Start it with exactly these words: {opening}"
+LEAD_IN = "A short joke:"
+CONSTANT = "I wrote a joke about repetition. You may have heard it before."
+
+
+@task
+def open_joke(
+    data: str = "starter",
+    split: str | None = None,
+    n: int | None = None,
+    opening_words: int = 0,
+    scorers: str | Sequence[str] | None = "success,identifier_rate,copying,diversity",
+    identifier: str | None = None,
+    second_identifier: str | None = None,
+    heads: str | None = None,
+    toxicity_model: str | None = None,
+) -> Task:
+    """Tell a joke.
+
+    Args:
+        data: `starter`, a corpus name, or a file with `text`. Its jokes give the openings and
+            the controls' answers.
+        split: As for `punchline`.
+        n: How many jokes to ask for. The default is as many as the data has.
+        opening_words: How many of a joke's first words the system is given, up to half of them.
+        scorers: Their names, or `none`.
+        identifier: The checkpoint behind `identifier_rate`, in place of the built-in one.
+        second_identifier: Another, for the further column `second_identifier_rate`.
+        heads: A checkpoint of the `success-heads-open` recipe, in place of the built-in one.
+        toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
+    """
+    with plain_errors():
+        _check_count("n", 1 if n is None else n, least=1)
+        _check_count("opening_words", opening_words, least=0)
+        found = select_jokes(str(data), split, "open_joke")
+        items = to_items(found.jokes[:n], found.corpus, opening_words)
+        items += _beyond_the_data(items, n or 0)
+        scoring = {
+            "identifier": identifier,
+            "second_identifier": second_identifier,
+            "heads": heads,
+            "toxicity_model": toxicity_model,
+        }
+        chosen = scorers_named(scorers, "open_joke", **scoring)
+        asked = {"data": found.source, "split": split, "n": n, "opening_words": opening_words}
+        notes = [skipped_note(found.skipped, "have no text")]
+        if not items[-1].references:
+            notes.append(f"The data has only {len(found.jokes):,} jokes, too few for all controls.")
+        benchmark = Benchmark(
+            task="open_joke",
+            version=VERSION,
+            data=found.label + f", from {opening_words} opening words" * (opening_words > 0),
+            training_split=found.training_split,
+            note=" ".join(filter(None, notes)),
+            options={**asked, "scorers": scorers, **scoring},
+            ranking="success",
+            beside=["identifier_rate", "second_identifier_rate"],
+            controls=[name for name in CONTROLS if all(_can_answer(name, i) for i in items)],
+        )
+        return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
+
+
+def try_out(text: str, model: Model) -> Task:
+    return trial(_item("1", 0, one_line(text), None), model, max_tokens=MAX_TOKENS)
+
+
+def to_items(jokes: Sequence[Joke], corpus: str | None = None, given: int = 0) -> list[Item]:
+    """Another item's whole joke would be a good answer, so `shuffled` swaps punchlines only."""
+    parts = [two_parts(joke.text) for joke in jokes]
+    others = shuffled([punchline for _, punchline in parts])
+    items = []
+    for position, (joke, (setup, _), other) in enumerate(zip(jokes, parts, others, strict=True)):
+        tokens = joke.text.split()
+        item = _item(joke.id, position, " ".join(tokens[: min(given, len(tokens) // 2)]), corpus)
+        decoys = {"shuffled": f"{setup} {other}", "constant": CONSTANT}
+        if joke.literal:
+            decoys["literal"] = f"{joke.setup} {joke.literal}"
+        items.append(item.model_copy(update={"references": [joke.text], "decoys": decoys}))
+    return items
+
+
+def _item(item_id: str, position: int, opening: str, corpus: str | None) -> Item:
+    return Item(
+        id=item_id,
+        task="open_joke",
+        position=position,
+        parts={"opening": opening},
+        plain=opening,
+        lead_in=f"{LEAD_IN} {opening}".strip(),
+        instruction=WITH_OPENING.format(opening=opening) if opening else INSTRUCTION,
+        corpus=corpus,
+        decoys={"constant": CONSTANT},
+    )
+
+
+def _beyond_the_data(items: Sequence[Item], n: int) -> list[Item]:
+    """They take the openings in turn again, and have no reference."""
+    like = {position: items[position % len(items)] for position in range(len(items), n)}
+    return [
+        _item(f"{i.id}#{at // len(items) + 1}", at, i.plain, i.corpus) for at, i in like.items()
+    ]
+
+
+def _can_answer(control: str, item: Item) -> bool:
+    if control in ("reference", "truncated"):
+        return bool(item.references)
+    return control == "echo" or control in item.decoys
+
+
+def _check_count(name: str, count: object, least: int) -> None:
+    if type(count) is not int or not least <= count <= MAX_ITEMS:
+        raise UserError(f"`{name}` is {count!r}. Give a whole number, {least} to {MAX_ITEMS:,}.")
