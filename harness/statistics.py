@@ -1,8 +1,11 @@
-"""Intervals for any measure, from one bootstrap over items."""
+"""Intervals and paired tests for any measure, from one bootstrap over items."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from witbench.harness.measures import Array, Measure, percentage
 
@@ -18,6 +21,17 @@ class Estimate:
     high: float
 
 
+@dataclass(frozen=True)
+class Difference:
+    value: float
+    low: float
+    high: float
+    p: float
+    """Two-sided, and not corrected for other tests."""
+    error: float
+    """The standard error."""
+
+
 def estimate(measure: Measure, by_item: Array) -> Estimate | None:
     """The figure with its 95% percentile interval; None where it is undefined for the run."""
     value = float(measure.aggregate(by_item.sum(axis=0)))
@@ -27,17 +41,67 @@ def estimate(measure: Measure, by_item: Array) -> Estimate | None:
         # Every resample would agree, claiming certainty. This is Wilson's bound instead.
         margin = 100 * _Z_95**2 / (len(by_item) + _Z_95**2)
         return Estimate(value, max(0.0, value - margin), min(100.0, value + margin))
-    low, high = np.nanpercentile(measure.aggregate(resampled_sums(by_item)), [2.5, 97.5])
+    low, high = np.nanpercentile(_figures(measure, by_item)[1:], [2.5, 97.5])
     return Estimate(value, float(low), float(high))
 
 
+def paired(measure: Measure, by_item_a: Array, by_item_b: Array) -> Difference:
+    """A minus B on the same items, with its 95% interval. The figure must be defined for both.
+
+    Both are read off Student's t with the bootstrap's standard error. Counting resamples would
+    give no p below 1/2000, which a correction for many tests needs.
+    """
+    items = len(by_item_a)
+    gaps = _figures(measure, by_item_a) - _figures(measure, by_item_b)
+    value, resampled = float(gaps[0]), gaps[1:][~np.isnan(gaps[1:])]
+    if items < 2:
+        return Difference(value, -100.0, 100.0, 1.0, 100.0)
+    error = float(resampled.std() * np.sqrt(items / (items - 1)))
+    reach = float(stdtrit(items - 1, 0.975)) * error
+    p = 2 * float(stdtr(items - 1, -abs(value) / max(error, 1e-6)))
+    # No test can say more than that every item which changed went the same way.
+    changed = np.count_nonzero((by_item_a != by_item_b).any(axis=1))
+    p = min(1.0, max(p, 2 * 0.5**changed))
+    return Difference(value, value - reach, value + reach, p, error)
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """The p-values, in the same order, corrected for being one family of tests."""
+    order = np.argsort(ps)
+    corrected = np.empty(len(ps))
+    corrected[order] = np.maximum.accumulate(np.take(ps, order) * np.arange(len(ps), 0, -1))
+    return [min(1.0, float(p)) for p in corrected]
+
+
 def resampled_sums(by_item: Array) -> Array:
-    """Seeded, so that the same logs always give the same board."""
-    items, random = len(by_item), np.random.default_rng(0)
-    step = max(1, _CELLS_AT_ONCE // items)
-    sums = []
+    """Seeded, so that the same logs give the same board, and runs on the same items pair up."""
+    items = len(by_item)
+    if items * RESAMPLES <= _CELLS_AT_ONCE:
+        return _kept_counts(items) @ by_item
+    return np.concatenate([counts @ by_item for counts in _counts(items)])
+
+
+def _figures(measure: Measure, by_item: Array) -> Array:
+    """The run's own figure, and then that of each resample."""
+    return _kept_figures(measure, np.asarray(by_item, float).tobytes(), len(by_item))
+
+
+@lru_cache(maxsize=512)
+def _kept_figures(measure: Measure, content: bytes, items: int) -> Array:
+    """Kept, because a board pairs each run with every other."""
+    by_item = np.frombuffer(content).reshape(items, -1)
+    return measure.aggregate(np.vstack([by_item.sum(axis=0), resampled_sums(by_item)]))
+
+
+@lru_cache(maxsize=2)
+def _kept_counts(items: int) -> Array:
+    return np.concatenate(list(_counts(items)))
+
+
+def _counts(items: int) -> Iterator[Array]:
+    """How often each resample draws each item, some resamples at a time."""
+    random, step = np.random.default_rng(0), max(1, _CELLS_AT_ONCE // items)
     for start in range(0, RESAMPLES, step):
         draws = random.integers(items, size=(min(step, RESAMPLES - start), items))
         draws += items * np.arange(len(draws))[:, None]
-        sums.append(np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, items) @ by_item)
-    return np.concatenate(sums)
+        yield np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, items).astype(float)

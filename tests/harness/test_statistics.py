@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest, bootstrap
+from scipy.stats import binomtest, bootstrap, ttest_rel
 
 from witbench.harness import statistics
 from witbench.harness.measures import Measure, share
-from witbench.harness.statistics import RESAMPLES, estimate, resampled_sums
+from witbench.harness.statistics import RESAMPLES, estimate, holm, paired, resampled_sums
 
 SHARE = share("good")
 
@@ -50,3 +50,36 @@ def test_resamples_are_seeded_and_full_sized_however_they_are_chunked(monkeypatc
     assert counts.sum(axis=1).tolist() == [6] * RESAMPLES
     monkeypatch.setattr(statistics, "_CELLS_AT_ONCE", 6 * 300)
     np.testing.assert_array_equal(resampled_sums(np.eye(6)), counts)
+
+
+def test_a_paired_difference_of_means_agrees_with_the_paired_t_test():
+    random = np.random.default_rng(2)
+    rates = random.beta(1, 2, 80)
+    a, b = random.binomial(4, rates), random.binomial(2, 0.8 * rates)
+    ours = paired(SHARE, np.column_stack([a, [4.0] * 80]), np.column_stack([b, [2.0] * 80]))
+    theirs = ttest_rel(100 * a / 4, 100 * b / 2)
+    interval = theirs.confidence_interval()
+    assert (ours.low, ours.high) == pytest.approx(tuple(interval), abs=0.1 * ours.error)
+    assert ours.p == pytest.approx(theirs.pvalue, rel=0.25)
+
+
+def test_a_run_does_not_differ_from_itself_even_with_more_epochs():
+    by_item = np.column_stack([np.random.default_rng(3).random(50), np.ones(50)])
+    for epochs in (1, 3):
+        found = paired(SHARE, by_item, epochs * by_item)
+        assert (found.low, found.value, found.high, found.p) == pytest.approx(
+            (0, 0, 0, 1), abs=1e-6
+        )
+
+
+@pytest.mark.parametrize(("items", "changed"), [(1, 1), (3, 3), (300, 4)])
+def test_a_few_changed_items_prove_no_more_than_the_sign_test(items, changed):
+    better = np.column_stack([np.arange(items) < changed, np.ones(items)])
+    worse = np.tile([0.0, 1.0], (items, 1))
+    assert paired(SHARE, better, worse).p == pytest.approx(binomtest(changed, changed).pvalue)
+
+
+def test_holm_steps_down_and_keeps_the_order():
+    assert holm([0.04, 0.01, 0.03, 0.005, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.025, 0.9])
+    assert holm([0.6, 0.7]) == [1, 1]
+    assert holm([]) == []
