@@ -1,25 +1,31 @@
 """A finished run, as read from its Inspect log."""
 
-import zipfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalSample, read_eval_log
+from inspect_ai.log import EvalLog, read_eval_log
 
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.items import KEY, Item
+from witbench.harness.items import KEY
 from witbench.harness.measures import MEASURES, Facts
+from witbench.harness.samples import Sample, read_samples
 from witbench.harness.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
 
 _OWN_STEPS = {"cue", "ask", "generate"}
 _UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
+_SCORING_ROLES = {"grader", "judge"}
+
+
+class MixedScores(UserError):
+    """A run was resumed after one of its scorers had changed."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,9 @@ class Run:
     answers: list[Answer]
     """One a sample, in the order of `epochs` and of each scorer's `outputs`."""
     epochs: list[int]
+    seconds: float = 0.0
+    dollars: float | None = None
+    """Known only where Inspect had the model's prices."""
 
     @property
     def signature(self) -> str:
@@ -64,15 +73,16 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_run(path: Path) -> Run:
-    log = read_finished_log(path)
-    samples = log.samples or []
-    items = [Item.model_validate(sample.metadata[KEY]) for sample in samples]
-    distinct = sorted({item.id: item for item in items}.values(), key=lambda item: item.position)
+    log = read_finished_log(path, header_only=True)
+    with _reading(path):
+        samples = read_samples(path)
+    _require_samples(path, samples)
+    distinct = sorted({s.item.id: s.item for s in samples}.values(), key=lambda i: i.position)
     answers = [
-        Answer(item, "", "error") if sample.error else read_answer(item, sample.output)
-        for item, sample in zip(items, samples, strict=True)
+        Answer(s.item, "", "error") if s.error else read_answer(s.item, s.output) for s in samples
     ]
     benchmark = Benchmark.model_validate((log.eval.metadata or {})[KEY])
+    tokens, dollars = _usage(log)
     return Run(
         log=path,
         created=log.eval.created,
@@ -82,64 +92,95 @@ def read_run(path: Path) -> Run:
             benchmark.training_split,
         ),
         item_ids=[item.id for item in distinct],
-        system=_system(log, benchmark),
+        system=_system(log, samples, benchmark),
         samples=len(samples),
         failures=Counter(answer.failure for answer in answers if answer.failure),
-        tokens=sum(usage.total_tokens for usage in log.stats.model_usage.values()),
+        tokens=tokens,
         characters=sum((s.output.metadata or {}).get("characters", 0) for s in samples),
-        scores=_scores(path, samples, items),
+        scores=_scores(path, samples),
         answers=answers,
         epochs=[sample.epoch for sample in samples],
+        seconds=_seconds(samples),
+        dollars=dollars,
     )
 
 
-def read_finished_log(path: Path) -> EvalLog:
-    try:
-        log = read_eval_log(path)
-    except (ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is not a whole log ({first_line(error)}). Run it again.") from None
+def read_finished_log(path: Path, *, header_only: bool = False) -> EvalLog:
+    with _reading(path):
+        log = read_eval_log(path, header_only=header_only)
     if KEY not in (log.eval.metadata or {}):
         raise UserError(f"{path} is not the log of a witbench task. Leave it out.")
     if log.status != "success":
         raise UserError(f"{path} is unfinished. Finish it with `inspect eval-retry`.")
-    if not log.samples:
-        raise UserError(f"{path} holds no samples. Run it again without --no-log-samples.")
+    if not header_only:
+        _require_samples(path, log.samples)
     return log
 
 
-def _scores(path: Path, samples: Sequence[EvalSample], items: Sequence[Item]) -> dict[str, Scored]:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """A damaged archive raises whatever its decompressor or parser does."""
+    try:
+        yield
+    except Exception as error:
+        raise UserError(f"{path} is not a whole log ({first_line(error)}). Run it again.") from None
+
+
+def _require_samples(path: Path, samples: Sequence[object] | None) -> None:
+    if not samples:
+        raise UserError(f"{path} holds no samples. Run it again without --no-log-samples.")
+
+
+def scorer_of(key: str) -> str:
+    """Rescoring appends `success1` after `success`."""
+    return key if key in MEASURES else key.rstrip("0123456789")
+
+
+def _scores(path: Path, samples: Sequence[Sample]) -> dict[str, Scored]:
     """A sample that a scorer never reached stays in, with no facts, and so counts as failed."""
     load_plugins()
     scored = {}
-    # Rescoring appends `success1` after `success`; the later one stands.
+    # Of two scores by one scorer, the later stands.
     for key in dict.fromkeys(key for sample in samples for key in sample.scores or {}):
-        name = key if key in MEASURES else key.rstrip("0123456789")
-        if name not in MEASURES:
+        if (name := scorer_of(key)) not in MEASURES:
             continue
         outputs: list[Facts] = [
-            {"epoch": sample.epoch, "position": item.position, **_facts(sample, key)}
-            for sample, item in zip(samples, items, strict=True)
+            {"epoch": s.epoch, "position": s.item.position, **s.facts(key)} for s in samples
         ]
         signatures = {str(facts["signature"]) for facts in outputs if "signature" in facts}
         if len(signatures) > 1:
-            raise UserError(f"{path} mixes two versions of {name}. Run `inspect score` on it.")
+            raise MixedScores(f"{path} mixes two versions of {name}. Run `inspect score` on it.")
         if signatures:
             scored[name] = Scored(signatures.pop(), outputs)
     return scored
 
 
-def _facts(sample: EvalSample, key: str) -> Facts:
-    score = (sample.scores or {}).get(key)
-    return score.metadata or {} if score else {}
+def _usage(log: EvalLog) -> tuple[int, float | None]:
+    """Tokens and money, less those of a model that only scored the outputs."""
+    used = list(log.stats.model_usage.values())
+    judged = [usage for role, usage in log.stats.role_usage.items() if role in _SCORING_ROLES]
+    tokens = sum(u.total_tokens for u in used) - sum(u.total_tokens for u in judged)
+    dollars = sum(u.total_cost or 0 for u in used) - sum(u.total_cost or 0 for u in judged)
+    return tokens, round(dollars, 6) or None
 
 
-def _system(log: EvalLog, benchmark: Benchmark) -> System:
+def _seconds(samples: Sequence[Sample]) -> float:
+    """While any sample was under way, which leaves out the pause before a run was resumed."""
+    spans = [(s.started_at, s.completed_at) for s in samples if s.started_at and s.completed_at]
+    total = reached = 0.0
+    for start, end in sorted((start.timestamp(), end.timestamp()) for start, end in spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return round(total, 1)
+
+
+def _system(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> System:
     config = log.eval.model_generate_config.merge(log.plan.config)
     settings = config.model_dump(exclude_none=True, exclude=set(TRANSPORT_SETTINGS))
     arguments = {k: v for k, v in log.eval.model_args.items() if k not in _UNNAMED_ARGUMENTS}
     steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
     solvers = [step for step in steps if step[0] not in _OWN_STEPS]
-    about = {k: v for s in log.samples or [] for k, v in (s.output.metadata or {}).items()}
+    about = {k: v for s in samples for k, v in (s.output.metadata or {}).items()}
     prompted = provider_of(log.eval.model) not in ("control", "replay")
     prompting = benchmark.prompting if prompted else ""
     missing = " ".join(about.get("missing_letters") or "")

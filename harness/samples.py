@@ -1,0 +1,55 @@
+"""The part of a log's samples that a run needs.
+
+Inspect's reader spends nine tenths of its time on transcripts, even when told to leave them out.
+"""
+
+import zipfile
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.log import read_eval_log
+from inspect_ai.model import ModelOutput
+from pydantic import BaseModel, Field
+
+from witbench.harness.items import KEY, Item
+
+
+class _Metadata(BaseModel):
+    item: Item = Field(alias=KEY)
+
+
+class _Score(BaseModel):
+    metadata: dict[str, Any] | None = None
+
+
+class Sample(BaseModel):
+    """The fields are those of Inspect's `EvalSample`."""
+
+    epoch: int
+    metadata: _Metadata
+    output: ModelOutput = Field(default_factory=ModelOutput)
+    scores: dict[str, _Score] | None = None
+    error: Any = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+
+    @property
+    def item(self) -> Item:
+        return self.metadata.item
+
+    def facts(self, scorer: str) -> dict[str, Any]:
+        score = (self.scores or {}).get(scorer)
+        return score.metadata or {} if score else {}
+
+
+def read_samples(path: Path) -> list[Sample]:
+    """In Inspect's order: by epoch, and then by id."""
+    if path.suffix != ".eval":
+        whole = read_eval_log(path).samples or []
+        return [Sample.model_validate(sample, from_attributes=True) for sample in whole]
+    with zipfile.ZipFile(path) as archive:
+        # A sample that was logged again has two entries, and the later one stands.
+        names = {name for name in archive.namelist() if name.startswith("samples/")}
+        samples = [Sample.model_validate_json(archive.read(name)) for name in names]
+    return sorted(samples, key=lambda sample: (sample.epoch, sample.item.id))
