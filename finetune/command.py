@@ -12,6 +12,7 @@ from cyclopts import Parameter
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from witbench.finetune import snapshots
 from witbench.finetune.job import Folders, RecipeSettings, Trained
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
@@ -123,6 +124,7 @@ def _train_into_place(
             shutil.rmtree(folders.checkpoint, ignore_errors=True)
             folders.checkpoint.mkdir()
             manifest = _manifest(run(settings, folders), settings, recipe, size)
+            snapshots.complete(folders.checkpoint, manifest)
             manifest.save(folders.checkpoint)
             folders.checkpoint.rename(target)
             shutil.rmtree(folders.progress, ignore_errors=True)

@@ -18,6 +18,7 @@ from transformers import (
     TrainingArguments,
 )
 
+from witbench.finetune import snapshots
 from witbench.finetune.job import Folders, RecipeSettings
 from witbench.harness.commands import tell
 from witbench.harness.devices import pick_device, pick_dtype
@@ -40,6 +41,8 @@ class FitSettings(RecipeSettings):
     max_steps: int | None = Field(default=None, ge=1)
     evaluations_per_epoch: int = Field(default=4, ge=1)
     """Each one also saves a state to resume from."""
+    keep_checkpoints: bool = False
+    """Leave the weights of each evaluation in the checkpoint, as `checkpoint-STEP`."""
     activation_checkpointing: bool = False
     device: Literal["cpu"] | None = None
     dtype: Literal["float32", "bfloat16"] | None = None
@@ -62,8 +65,11 @@ def fit(
 ) -> dict[str, Any]:
     """Leave `model` at its best validation loss, and save the loss plot."""
     train, validation = examples
+    if settings.keep_checkpoints and not hasattr(model, "save_pretrained"):
+        raise UserError("This recipe cannot keep its steps. Leave out `keep_checkpoints`.")
     # Only the very same job resumes from saved states.
-    states = folders.progress / digest(settings.model_dump(), base_weights, train, validation)
+    job = settings.model_dump(exclude=None if settings.keep_checkpoints else {"keep_checkpoints"})
+    states = folders.progress / digest(job, base_weights, train, validation)
     trainer = trainer_class(
         model=model,
         args=_arguments(settings, len(train), states),
@@ -73,6 +79,8 @@ def fit(
         callbacks=[_Progress(settings.name)],
     )
     trainer.remove_callback(PrinterCallback)
+    if settings.keep_checkpoints:
+        trainer.add_callback(_Snapshots(states))
     trainer.train(resume_from_checkpoint=_last_whole_state(states))
     history = trainer.state.log_history
     scored = [entry for entry in history if math.isfinite(entry.get("eval_loss", math.nan))]
@@ -80,6 +88,7 @@ def fit(
         raise UserError("The loss is not a number. Lower `learning_rate`, or set dtype=float32.")
     best = min(scored, key=lambda entry: entry["eval_loss"])
     _plot(history, best["step"], folders.checkpoint / "loss.png")
+    snapshots.place(states / "kept", folders.checkpoint)
     return {
         "steps": trainer.state.global_step,
         "best_step": best["step"],
@@ -156,6 +165,23 @@ class _Progress(TrainerCallback):
 
     def on_train_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self._bar.close()
+
+
+class _Snapshots(TrainerCallback):
+    def __init__(self, states: Path) -> None:
+        self._states = states
+
+    def on_save(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        if not (state.is_world_process_zero and (step := state.global_step)):
+            return
+        outcome = {"step": step, "epoch": round(state.epoch or 0, 2)}
+        for entry in state.log_history:
+            if entry["step"] == step and math.isfinite(entry.get("eval_loss", math.nan)):
+                outcome["validation_loss"] = round(entry["eval_loss"], 4)
+        snapshots.take(self._states / f"checkpoint-{step}", self._states / "kept", outcome)
+
+    # A kill can come between the saving of a state and its snapshot.
+    on_train_begin = on_save
 
 
 def _plot(history: Sequence[dict[str, float]], best_step: float, path: Path) -> None:
