@@ -37,6 +37,24 @@ class Checkpoint:
         """The full model under any adapters."""
         return self.base.root if self.base else self
 
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The adapter's, or else the model's."""
+        return _read_config(self.folder / ("adapter_config.json" if self.base else "config.json"))
+
+    @cached_property
+    def is_plain_lora(self) -> bool:
+        """Whether it only adds LoRA matrices, and leaves every weight of its base as it is."""
+        if self.config.get("peft_type") != "LORA":
+            return False
+        weights = weight_files(self.folder)[0]
+        # PiSSA and its like subtract their starting point from the base.
+        starts_apart = self.config.get("init_lora_weights", True) in (True, False, "gaussian")
+        if not starts_apart or weights.suffix != ".safetensors":
+            return False
+        names = safe_open(weights, "numpy").keys()
+        return all(name.endswith((".lora_A.weight", ".lora_B.weight")) for name in names)
+
     @property
     def tokenizer_folder(self) -> Path:
         has_own = any(self.folder.glob("tokenizer*"))

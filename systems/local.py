@@ -99,7 +99,7 @@ class Local(Provider):
         return self.model_name
 
     def close(self) -> None:
-        """Free the weights."""
+        """Free the weights, all but a base that the next system may share."""
         self._runners.clear()
         gc.collect()
 

@@ -38,10 +38,11 @@ class Runner:
         self, checkpoint: Checkpoint, placement: tuple[Any, Any], max_rows: int, form: str | None
     ) -> None:
         from witbench.systems.engine.engine import Engine
-        from witbench.systems.engine.loading import load_model, load_tokenizer
+        from witbench.systems.engine.loading import load_sharing_base, load_tokenizer
 
         tokenizer = load_tokenizer(checkpoint)
-        self._engine = Engine(load_model(checkpoint, *placement), tokenizer, max_rows=max_rows)
+        model = load_sharing_base(checkpoint, *placement)
+        self._engine = Engine(model, tokenizer, max_rows=max_rows)
         self._form = form or (checkpoint.manifest.prompt if checkpoint.manifest else None)
         self._missing = {
             code: missing_letters(tokenizer, language.letters)

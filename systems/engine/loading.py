@@ -1,5 +1,6 @@
 """Loading a checkpoint whole: a weight that is missing or left over is an error."""
 
+import copy
 import importlib.util
 import pickle
 import warnings
@@ -17,8 +18,12 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
+from witbench.harness import spare
 from witbench.harness.errors import UserError, first_line
 from witbench.systems.checkpoints import Checkpoint
+
+MAX_SPARE_COPY_BYTES = 2 * 2**30
+"""Merging overwrites the base, so keeping one takes a copy. A larger one is read anew."""
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> PreTrainedTokenizerBase:
@@ -43,10 +48,7 @@ def load_model(
     """`as_base` gives a plain model, ready to take a further adapter. `four_bit` is for QLoRA."""
     if checkpoint.base:
         base = load_model(checkpoint.base, device, dtype, as_base=True, four_bit=four_bit)
-        adapted = _attach(checkpoint, base)
-        # In 16 bits, merging rounds away much of a small update.
-        merge = as_base or dtype == torch.float32
-        return adapted.merge_and_unload(safe_merge=True) if merge else adapted.get_base_model()
+        return _adapted(checkpoint, base, merge=as_base or _merges(dtype))
     with _loading(checkpoint.name):
         config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
@@ -64,6 +66,41 @@ def load_model(
             f"{missing[0]}. Save the whole model again."
         )
     return model
+
+
+def load_sharing_base(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Any:
+    """As `load_model`, but an adapter's base stays in memory for the next adapter on it."""
+    base = checkpoint.base or checkpoint
+
+    def load() -> Any:
+        torch.cuda.empty_cache()
+        return load_model(base, device, dtype, as_base=True)
+
+    key = (base.weights_hash, device, dtype)
+    if checkpoint.is_plain_lora:
+        model = spare.reuse(key, load)
+        if not _merges(dtype):
+            return _adapted(checkpoint, _twin(model), merge=False)
+        if model.get_memory_footprint() <= MAX_SPARE_COPY_BYTES:
+            return _adapted(checkpoint, copy.deepcopy(model), merge=True)
+    model = spare.reuse(key, load, keep=False)
+    return _adapted(checkpoint, model, _merges(dtype)) if checkpoint.base else model
+
+
+def _twin(model: Any) -> Any:
+    """New modules, for the adapter and the engine to change, over the very same weights."""
+    shared = {id(p): torch.nn.Parameter(p.data, p.requires_grad) for p in model.parameters()}
+    return copy.deepcopy(model, shared)
+
+
+def _merges(dtype: torch.dtype) -> bool:
+    """In 16 bits, merging rounds away much of a small update."""
+    return dtype == torch.float32
+
+
+def _adapted(adapter: Checkpoint, base: Any, merge: bool) -> Any:
+    model = _attach(adapter, base)
+    return model.merge_and_unload(safe_merge=True) if merge else model.get_base_model()
 
 
 def _four_bit(dtype: torch.dtype) -> Any:
