@@ -8,8 +8,8 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -34,6 +34,20 @@ class Table:
 
     layout: Layout
     rows: list[Row]
+    headers: list[str] = field(default_factory=list, compare=False)
+    """As the file spells them."""
+    numbers: list[int] = field(default_factory=list, compare=False)
+    """Of each row, as a spreadsheet counts them; in JSON, of each record."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """How to know a table's header row."""
+
+    layout_of: Callable[[Sequence[str]], Layout | None]
+    """From a row's cells to the keys of the columns that will be read, if it is the header."""
+    description: str
+    remedy: str = "Rename or add them."
 
 
 def column_key(header: str) -> str:
@@ -43,19 +57,29 @@ def column_key(header: str) -> str:
 
 def read_table(path: Path, *layouts: Layout) -> Table:
     """Read a file that has all the columns of one of `layouts`; earlier layouts win."""
+
+    def layout_of(cells: Sequence[str]) -> Layout | None:
+        keys = {column_key(cell) for cell in cells}
+        return next((layout for layout in layouts if set(layout) <= keys), None)
+
+    names = ", or ".join(" and ".join(f"`{name}`" for name in layout) for layout in layouts)
+    return read_wanted(path, Wanted(layout_of, f"the columns {names}"))
+
+
+def read_wanted(path: Path, wanted: Wanted) -> Table:
     if not path.is_file():
         raise UserError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":
-            table = _read_workbook(path, layouts)
+            table = _read_workbook(path, wanted)
         case ".json" | ".jsonl" | ".ndjson":
-            table = _read_json(path, layouts)
+            table = _read_json(path, wanted)
         case ".xls" | ".ods" | ".numbers" | ".parquet":
             raise UserError(f"{path}: this format is not read. Save it as CSV or XLSX.")
         case _:
-            table = _read_delimited(path, layouts)
+            table = _read_delimited(path, wanted)
     if not table.rows:
         raise UserError(f"{path} has a header but no rows. Add the data below it.")
     return table
@@ -87,7 +111,7 @@ def _plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read_delimited(path: Path, layouts: Sequence[Layout]) -> Table:
+def _read_delimited(path: Path, wanted: Wanted) -> Table:
     text = read_text(path)
     # The delimiter is the one that gives the earliest header, and then the widest. A one-column
     # file ties, and is then read with tabs, so that the commas in its jokes stay text.
@@ -95,10 +119,10 @@ def _read_delimited(path: Path, layouts: Sequence[Layout]) -> Table:
     headers = {
         delimiter: header
         for delimiter in "\t,;|"
-        if (header := _find_header(_csv_rows(start, delimiter, strict=False), layouts))
+        if (header := _find_header(_csv_rows(start, delimiter, strict=False), wanted))
     }
     if not headers:
-        raise _missing_columns(path, layouts, text.strip().splitlines()[0])
+        raise _missing_columns(path, wanted, text.strip().splitlines()[0])
     delimiter = min(headers, key=lambda mark: (headers[mark].row, -len(headers[mark].keys)))
     grid: list[list[str]] = []
     try:
@@ -124,7 +148,7 @@ def _needs_unquoting(cell: str) -> bool:
     return cell.startswith('"') and ('""' in cell or cell.count('"') % 2 == 1)
 
 
-def _read_workbook(path: Path, layouts: Sequence[Layout]) -> Table:
+def _read_workbook(path: Path, wanted: Wanted) -> Table:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
@@ -138,32 +162,31 @@ def _read_workbook(path: Path, layouts: Sequence[Layout]) -> Table:
         raise UserError(
             f"{path} is not an XLSX workbook ({first_line(error)}). Save it again."
         ) from None
-    headers = {
-        name: found for name, grid in grids.items() if (found := _find_header(grid, layouts))
-    }
+    headers = {name: found for name, grid in grids.items() if (found := _find_header(grid, wanted))}
     if not headers:
         filled = (row for grid in grids.values() for row in grid if any(row))
-        raise _missing_columns(path, layouts, ",".join(next(filled, [])))
+        raise _missing_columns(path, wanted, ",".join(next(filled, [])))
     if len(headers) > 1:
         raise UserError(f"{path}: sheets {', '.join(headers)} all hold such data. Keep one.")
     ((name, header),) = headers.items()
     return _table(path, grids[name], header)
 
 
-def _read_json(path: Path, layouts: Sequence[Layout]) -> Table:
+def _read_json(path: Path, wanted: Wanted) -> Table:
     records = list(_json_records(path))
     if not records:
         raise UserError(f"{path} holds no records. Add the data.")
     names = list(dict.fromkeys(name for record in records for name in record))
-    header = _find_header([names], layouts)
+    header = _find_header([names], wanted)
     if header is None:
-        raise _missing_columns(path, layouts, ",".join(names))
+        raise _missing_columns(path, wanted, ",".join(names))
     for name in names:
         nested = any(isinstance(record.get(name), list | dict) for record in records)
         if nested and column_key(name) in header.layout:
             raise UserError(f"{path}: `{name}` holds a list or object. Give one text a record.")
     cells = [[_cell(record.get(name)) for name in names] for record in records]
-    return _table(path, [names, *cells], header)
+    table = _table(path, [names, *cells], header)
+    return replace(table, numbers=[number - 1 for number in table.numbers])
 
 
 def _json_records(path: Path) -> Iterator[dict[str, object]]:
@@ -196,12 +219,10 @@ class _Header:
     layout: Layout
 
 
-def _find_header(grid: Iterable[Sequence[str]], layouts: Sequence[Layout]) -> _Header | None:
+def _find_header(grid: Iterable[Sequence[str]], wanted: Wanted) -> _Header | None:
     for number, row in enumerate(islice(grid, MAX_TITLE_ROWS + 1)):
-        keys = [column_key(cell) for cell in row]
-        for layout in layouts:
-            if set(layout) <= set(keys):
-                return _Header(number, keys, layout)
+        if (layout := wanted.layout_of(row)) is not None:
+            return _Header(number, [column_key(cell) for cell in row], layout)
     return None
 
 
@@ -209,7 +230,7 @@ def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
     for key in (*header.layout, "id"):
         if header.keys.count(key) > 1:
             raise UserError(f"{path} has two `{key}` columns. Rename or remove one.")
-    rows, width = [], len(header.keys)
+    rows, numbers, width = [], [], len(header.keys)
     for number, raw in enumerate(grid[header.row + 1 :], start=header.row + 2):
         cells = [unicodedata.normalize("NFC", _plain_newlines(cell)).strip() for cell in raw]
         if any(cells[width:]):
@@ -227,11 +248,11 @@ def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
                 "column as text and enter the cell again."
             )
         rows.append(row)
-    return Table(header.layout, rows)
+        numbers.append(number)
+    return Table(header.layout, rows, list(grid[header.row]), numbers)
 
 
-def _missing_columns(path: Path, layouts: Sequence[Layout], found: str) -> UserError:
-    wanted = ", or ".join(" and ".join(f"`{name}`" for name in layout) for layout in layouts)
+def _missing_columns(path: Path, wanted: Wanted, found: str) -> UserError:
     return UserError(
-        f"{path} needs the columns {wanted}, but starts with {found[:80]!r}. Rename or add them."
+        f"{path} needs {wanted.description}, but starts with {found[:80]!r}. {wanted.remedy}"
     )
