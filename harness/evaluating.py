@@ -8,25 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from inspect_ai import Task, eval_set, score
-from inspect_ai.log import EvalLog, write_eval_log
+from inspect_ai import Task, eval_set
+from inspect_ai.log import (
+    EvalLog,
+    ProvenanceData,
+    invalidate_samples,
+    read_eval_log,
+    write_eval_log,
+)
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import SolverSpec
 from inspect_ai.util import DisplayType
 
-from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.hashing import digest
-from witbench.harness.hub import folder_hash, model_folder
-from witbench.harness.inspect_glue import (
-    PrerequisiteError,
-    load_plugins,
-    registry_lookup,
-    server_of,
-)
-from witbench.harness.runs import Run, read_finished_log, read_run
+from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
+from witbench.harness.rescoring import copy_rescored, scored_as_now
+from witbench.harness.reuse import Plan
+from witbench.harness.runs import Run, read_finished_log, reading
 from witbench.harness.suites import SystemSpec, TaskSpec
 from witbench.harness.systems import provider_of
+
+_OUTAGE = re.compile(r"HTTP 5\d\d")
 
 
 def build_task(spec: TaskSpec) -> Task:
@@ -34,7 +36,7 @@ def build_task(spec: TaskSpec) -> Task:
     factory: Any = registry_lookup("task", _qualified(spec.name))
     if factory is None:
         raise UserError(f"There is no task {spec.name!r}. Use a witbench task, such as punchline.")
-    options, known = spec.model_extra or {}, inspect.signature(factory).parameters
+    options, known = spec.options, inspect.signature(factory).parameters
     if unknown := options.keys() - known.keys():
         raise UserError(f"{spec.name} has no option `{min(unknown)}`. It has: {', '.join(known)}.")
     with as_user_error():
@@ -68,21 +70,21 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
 
 
 def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
-    """`task` is `build_task(spec)`, whose version covers the data."""
+    """`task` is `build_task(spec)`."""
     with opened(system) as model:
-        ranker = system.solver_args.get("ranker")
-        key = digest(
-            [task.version, spec.model_dump(), str(model), server_of(model), system.model_dump()],
-            ranker and folder_hash(model_folder(str(ranker))),
-        )
-        label = re.sub(r"[^\w.-]+", "-", f"{spec.name}-{system.model}")[:100]
-        folder = workspace.logs() / f"{label}-{key}"
+        plan = Plan(spec, task, system, model)
+        folder = plan.folder
         folder.mkdir(parents=True, exist_ok=True)
         # A second process waits here, and then finds the run finished.
         with FileLock(folder / ".lock"), as_user_error():
+            for path in (stored := list(folder.glob("*.eval"))):
+                with reading(path):
+                    read_eval_log(path, header_only=True)
+            if not stored and (earlier := plan.scored_otherwise()):
+                copy_rescored(earlier, folder, spec, task)
             _, (log,) = eval_set(
                 _qualified(spec.name),
-                task_args=spec.model_extra or {},
+                task_args=spec.options,
                 limit=spec.limit,
                 sample_id=spec.sample_ids,
                 epochs=spec.epochs,
@@ -98,20 +100,19 @@ def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayT
             )
             raise_if_failed(log)
             # The location of a log that was already there is a URL.
-            return _scored_as_now(folder / Path(log.location).name, task)
+            run = scored_as_now(folder / Path(log.location).name, task)
+            if run.failures["error"]:
+                _ask_again_next_time(run.log)
+            return run
 
 
-def _scored_as_now(path: Path, task: Task) -> Run:
-    """Outputs are kept when a scorer has changed, and scored again."""
-    run, scorers = read_run(path), task.scorer or []
-    stored = {scored.signature for scored in run.scores.values()}
-    if stored == {scorer.__dict__["signature"] for scorer in scorers}:
-        return run
-    log = score(
-        read_finished_log(path), scorers, model="none/none", action="overwrite", display="none"
-    )
-    write_eval_log(log, path)
-    return read_run(path)
+def _ask_again_next_time(path: Path) -> None:
+    """A server's outage counts against this run's board, but is not kept as the model's answer."""
+    log = read_finished_log(path)
+    hit = [s.uuid for s in log.samples or [] if s.uuid and _OUTAGE.match(s.output.error or "")]
+    if hit:
+        why = ProvenanceData(author="witbench", reason="The server failed.")
+        write_eval_log(invalidate_samples(log, hit, why), path)
 
 
 def raise_if_failed(log: EvalLog) -> None:

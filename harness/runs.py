@@ -74,7 +74,7 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
 
 def read_run(path: Path) -> Run:
     log = read_finished_log(path, header_only=True)
-    with _reading(path):
+    with reading(path):
         samples = read_samples(path)
     _require_samples(path, samples)
     distinct = sorted({s.item.id: s.item for s in samples}.values(), key=lambda i: i.position)
@@ -106,7 +106,7 @@ def read_run(path: Path) -> Run:
 
 
 def read_finished_log(path: Path, *, header_only: bool = False) -> EvalLog:
-    with _reading(path):
+    with reading(path):
         log = read_eval_log(path, header_only=header_only)
     if KEY not in (log.eval.metadata or {}):
         raise UserError(f"{path} is not the log of a witbench task. Leave it out.")
@@ -118,12 +118,13 @@ def read_finished_log(path: Path, *, header_only: bool = False) -> EvalLog:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     """A damaged archive raises whatever its decompressor or parser does."""
     try:
         yield
     except Exception as error:
-        raise UserError(f"{path} is not a whole log ({first_line(error)}). Run it again.") from None
+        cause = first_line(error)
+        raise UserError(f"{path} is not a whole log ({cause}). Delete it and run again.") from None
 
 
 def _require_samples(path: Path, samples: Sequence[object] | None) -> None:

@@ -28,6 +28,10 @@ class TaskSpec(BaseModel):
     def _from_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
 
 class SystemSpec(BaseModel):
     """Any other key is a decoding setting, named as in Inspect's `GenerateConfig`."""

@@ -1,0 +1,87 @@
+"""Scoring stored outputs again, with only the scorers that they lack."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from inspect_ai import Task, score
+from inspect_ai.log import EvalLog, write_eval_log
+from inspect_ai.scorer import Scorer
+from inspect_ai.util import registry_info
+
+from witbench.harness.items import KEY
+from witbench.harness.measures import MEASURES
+from witbench.harness.runs import MixedScores, Run, read_finished_log, read_run, scorer_of
+from witbench.harness.suites import TaskSpec
+
+
+def scored_as_now(path: Path, task: Task) -> Run:
+    """The run with the task's scorers alone. Others, such as people's ratings, stay in the log."""
+    wanted = _scorers(task)
+    with suppress(MixedScores):
+        run = read_run(path)
+        stored = {name: scored.signature for name, scored in run.scores.items()}
+        if all(stored.get(name) == _signature(scorer) for name, scorer in wanted.items()):
+            return replace(run, scores={name: run.scores[name] for name in wanted})
+    write_eval_log(_rescored(read_finished_log(path), wanted), path)
+    run = read_run(path)
+    return replace(run, scores={name: run.scores[name] for name in wanted})
+
+
+def copy_rescored(path: Path, folder: Path, spec: TaskSpec, task: Task) -> None:
+    """Put in `folder` the log that the task would have written for the outputs in `path`."""
+    log, wanted, now = read_finished_log(path), _scorers(task), datetime.now(UTC)
+    _drop_scores(log, lambda name: name not in wanted)
+    about = log.eval
+    dropped = dict.fromkeys(about.task_args_passed.keys() - spec.options.keys())
+    options = (task.metadata or {})[KEY]["options"]
+    about.task_args |= {name: options.get(name) for name in dropped} | spec.options
+    about.task_args_passed = spec.options
+    (about.metadata or {})[KEY]["options"] = options
+    about.eval_id, about.task_id = uuid.uuid4().hex, uuid.uuid4().hex
+    about.created = now.isoformat(timespec="seconds")
+    name = f"{now:%Y-%m-%dT%H-%M-%S}-00-00_{path.name.split('_')[1]}_{about.task_id}.eval"
+    write_eval_log(_rescored(log, wanted), folder / name)
+
+
+def _rescored(log: EvalLog, wanted: dict[str, Scorer]) -> EvalLog:
+    stale = {name: scorer for name, scorer in wanted.items() if not _is_current(log, name, scorer)}
+    if not stale:
+        return log
+    _drop_scores(log, lambda name: name in stale)
+    scorers = list(stale.values())
+    return score(log, scorers, model="none/none", action="append", display="none", copy=False)
+
+
+def _is_current(log: EvalLog, name: str, scorer: Scorer) -> bool:
+    signatures = {
+        (stored.metadata or {}).get("signature")
+        for sample in log.samples or []
+        for key, stored in (sample.scores or {}).items()
+        if scorer_of(key) == name
+    }
+    return signatures == {_signature(scorer)}
+
+
+def _drop_scores(log: EvalLog, goes: Callable[[str], bool]) -> None:
+    def stays(key: str) -> bool:
+        return not goes(scorer_of(key))
+
+    for sample in log.samples or []:
+        sample.scores = {key: kept for key, kept in (sample.scores or {}).items() if stays(key)}
+    log.eval.scorers = [each for each in log.eval.scorers or [] if stays(each.name)]
+    log.reductions = [each for each in log.reductions or [] if stays(each.scorer)]
+    if log.results:
+        log.results.scores = [each for each in log.results.scores if stays(each.scorer)]
+
+
+def _scorers(task: Task) -> dict[str, Scorer]:
+    named = {registry_info(each).name.rpartition("/")[2]: each for each in task.scorer or []}
+    return {name: scorer for name, scorer in named.items() if name in MEASURES}
+
+
+def _signature(scorer: Scorer) -> str:
+    return str(scorer.__dict__["signature"])
