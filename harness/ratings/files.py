@@ -66,6 +66,10 @@ def ratings_in(table: Table, path: Path, options: FileOptions) -> RatingFile:
     return RatingFile(ratings, scale, [headers[slot.value] for slot in slots], named)
 
 
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
+
+
 def refuse(problems: Sequence[str]) -> None:
     if problems:
         more = len(problems) - _PROBLEMS_SHOWN
@@ -76,19 +80,19 @@ def refuse(problems: Sequence[str]) -> None:
 def without_duplicates(ratings: Sequence[Rating], problems: list[str]) -> list[Rating]:
     """A rater has one say on an item. The same text under another id is another item."""
     ids: dict[object, dict[str, Rating]] = defaultdict(dict)
-    kept = []
     for rating in ratings:
-        earlier = ids[rating.unit[:-1], rating.rater, rating.question]
-        if (first := earlier.get(rating.item)) is None:
-            kept.append(rating._replace(repeat=len(earlier)) if earlier else rating)
-            earlier[rating.item] = rating
-        elif first.value != rating.value:
-            where = f"row {first.row}" if first.file == rating.file else first.place
+        first = ids[rating.unit, rating.rater, rating.question].setdefault(rating.item, rating)
+        if first.value != rating.value:
             problems.append(
-                f"{rating.place}: {rating.rater} rated the same item differently in {where}. "
+                f"{rating.place}: {rating.rater} rated the same item differently in row {first.row}. "
                 "Keep one, or if they are two people's, add a `rater` column or give --anonymous."
             )
-    return kept
+    # Numbered by id, so that a sorted copy, or one without leading zeros, gives the same.
+    return [
+        rating._replace(repeat=n) if n else rating
+        for same in ids.values()
+        for n, rating in enumerate(sorted(same.values(), key=lambda r: r.item.zfill(20)))
+    ]
 
 
 def _scale(path: Path, slot: Slot, options: FileOptions) -> Scale | None:
@@ -122,7 +126,7 @@ def _records(
         if row.get("assignmentstatus", "").casefold() == "rejected":
             continue
         for slot in slots:
-            if row[slot.value].casefold() in _MISSING:
+            if is_missing(row[slot.value]):
                 continue
             try:
                 yield _record(row, slot, scale, options, path, number)

@@ -54,6 +54,10 @@ class Rating(NamedTuple):
         return self.key, self.system, self.rival_key, self.rival_system, self.repeat
 
     @property
+    def person(self) -> str:
+        return f"{self.rater} {self.key}" if ANONYMOUS in self.rater else self.rater
+
+    @property
     def place(self) -> str:
         return f"{self.file}, row {self.row}"
 

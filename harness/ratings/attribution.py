@@ -1,0 +1,96 @@
+"""Whose outputs the ratings are of."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from witbench.harness.ratings.records import Rating
+from witbench.harness.ratings.scales import SUCCESSFUL
+from witbench.harness.ratings.standings import Entry, Judged
+from witbench.harness.ratings.studies import Study
+
+_SUCCESS_NEEDS = ("sense preservation", "wordplay form")
+
+
+def by_question(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
+    grouped: dict[str, list[Rating]] = defaultdict(list)
+    for rating in ratings:
+        grouped[rating.question].append(rating)
+    senses, forms = (grouped.get(question, []) for question in _SUCCESS_NEEDS)
+    form = {(rating.unit, rating.rater): rating.value for rating in forms}
+    both = [
+        sense._replace(question=SUCCESSFUL, value=min(sense.value, form[sense.unit, sense.rater]))
+        for sense in senses
+        if (sense.unit, sense.rater) in form
+    ]
+    return ({SUCCESSFUL: both} if both else {}) | grouped
+
+
+def by_key(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
+    """A vote is listed under both its texts."""
+    grouped: dict[str, list[Rating]] = defaultdict(list)
+    for rating in ratings:
+        for key in {rating.key, rating.rival_key} - {""}:
+            grouped[key].append(rating)
+    return dict(grouped)
+
+
+def entries_of(study: Study, ratings: Sequence[Rating]) -> dict[str, Entry]:
+    """By the study's key, or else by the systems that the files name."""
+    if not study.entrants:
+        return _as_named(ratings)
+    of_key = by_key(ratings)
+    return {
+        entrant.name: Entry(
+            [
+                Judged(o.context or o.key, o.key, of_key[o.key])
+                for o in entrant.outputs
+                if o.key in of_key
+            ],
+            entrant.failed,
+            entrant.total,
+        )
+        for entrant in study.entrants
+    }
+
+
+def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:
+    unnamed = _systems_of_files([rating for rating in ratings if not rating.system])
+    # One prompt for all, such as "Tell me a joke", does not make them one item.
+    prompted = len({rating.context for rating in ratings}) > 1
+    items: dict[str, str] = {}
+    outputs: dict[str, dict[tuple[str, int], list[Rating]]] = defaultdict(lambda: defaultdict(list))
+    for rating in ratings:
+        sides = [(rating.system or unnamed[rating.file], rating.key)]
+        if rating.rival_system:
+            sides.append((rating.rival_system, rating.rival_key or rating.key))
+        elif rating.rival:
+            sides.append((unnamed[rating.file], rating.rival_key))
+        for system, key in sides:
+            items.setdefault(key, (prompted and rating.context) or rating.item or key)
+            outputs[system][key, rating.repeat].append(rating)
+    return {
+        system: Entry([Judged(items[key], key, rated) for (key, _), rated in texts.items()])
+        for system, texts in outputs.items()
+    }
+
+
+def _systems_of_files(ratings: Iterable[Rating]) -> Mapping[str, str]:
+    """A file that names no system is one. Files with mostly the same texts are the same one."""
+    keys: dict[str, set[str]] = defaultdict(set)
+    for rating in ratings:
+        keys[rating.file].add(rating.key)
+    first_with: dict[str, str] = {}
+    leader = {}
+    for file, its in keys.items():
+        shared = Counter(first_with[key] for key in its if key in first_with).most_common(1)
+        leader[file] = shared[0][0] if shared and 2 * shared[0][1] >= len(its) else file
+        first_with |= dict.fromkeys(its - first_with.keys(), leader[file])
+    stems = Counter(Path(file).stem for file in set(leader.values()))
+    others = Counter(leader.values())
+
+    def name(file: str) -> str:
+        stem = Path(file).stem if stems[Path(file).stem] == 1 else file
+        return stem if others[file] == 1 else f"{stem} and {others[file] - 1} more"
+
+    return {file: name(first) for file, first in leader.items()}

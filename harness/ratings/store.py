@@ -1,0 +1,157 @@
+"""The workspace's ratings, in one SQLite file."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError, first_line
+from witbench.harness.ratings.records import Rating
+from witbench.harness.ratings.studies import Study
+
+VERSION = 1
+EVERYONE = ""
+
+_IDENTITY = "study, rater, question, context, text, system, rival, rival_system, repeat"
+_FIELDS = ", ".join(Rating._fields)
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS studies (name TEXT PRIMARY KEY, plan TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS ratings (study, {_FIELDS}, PRIMARY KEY ({_IDENTITY}));
+CREATE TABLE IF NOT EXISTS raters (
+    study, name, secret_hash UNIQUE, consent, about, joined DEFAULT CURRENT_TIMESTAMP,
+    PRIMARY KEY (study, name));
+CREATE TABLE IF NOT EXISTS visits (
+    study, rater, code, skipped, offensive, PRIMARY KEY (study, rater, code));
+CREATE TABLE IF NOT EXISTS exclusions (study, rater, PRIMARY KEY (study, rater));
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def folder() -> Path:
+    return workspace.home() / "ratings"
+
+
+def store_path() -> Path:
+    return folder() / "ratings.sqlite"
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A rater's turn at one unit of a study."""
+
+    rater: str
+    code: str
+    skipped: bool
+    offensive: bool
+
+
+@contextmanager
+def opened() -> Iterator["Store"]:
+    """The store, which is made if there is none."""
+    folder().mkdir(parents=True, exist_ok=True)
+    try:
+        connection = sqlite3.connect(
+            store_path(), timeout=60, isolation_level=None, check_same_thread=False
+        )
+        with closing(connection):
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise UserError(f"{store_path()} is of a later witbench. Upgrade to open it.")
+            if not version:
+                connection.executescript(_SCHEMA)
+            # A commit returns only once it is on the disk.
+            connection.execute("PRAGMA synchronous = FULL")
+            yield Store(connection)
+    except sqlite3.Error as error:
+        raise UserError(
+            f"Cannot use {store_path()} ({first_line(error)}). Check its permissions and the "
+            "free space, or restore it from a copy."
+        ) from None
+
+
+def stored_ratings() -> list[tuple[Study, list[Rating]]]:
+    """Each study with the ratings that count. Where there is no store, none is made."""
+    if not store_path().exists():
+        return []
+    with opened() as store:
+        return [(study, store.counted(study.name)) for study in store.studies()]
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run, self._run_many = connection.execute, connection.executemany
+        self._connection = connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and no other process writes meanwhile."""
+        self._run("BEGIN IMMEDIATE")
+        with self._connection:
+            yield
+
+    def studies(self) -> list[Study]:
+        """The earliest first."""
+        plans = self._run("SELECT plan FROM studies ORDER BY rowid")
+        return [Study.model_validate_json(plan) for (plan,) in plans]
+
+    def study(self, name: str) -> Study | None:
+        found = self._run("SELECT plan FROM studies WHERE name = ?", [name]).fetchone()
+        return Study.model_validate_json(found[0]) if found else None
+
+    def add_study(self, study: Study) -> None:
+        self._run("INSERT INTO studies VALUES (?, ?)", [study.name, study.model_dump_json()])
+
+    def ratings(self, study: str) -> list[Rating]:
+        rows = self._run(f"SELECT {_FIELDS} FROM ratings WHERE study = ? ORDER BY rowid", [study])
+        return list(map(Rating._make, rows))
+
+    def counted(self, study: str) -> list[Rating]:
+        excluded = self.excluded(study)
+        ratings = [] if EVERYONE in excluded else self.ratings(study)
+        return [rating for rating in ratings if rating.rater not in excluded]
+
+    def add_ratings(self, study: str, ratings: Iterable[Rating]) -> None:
+        marks = ", ".join("?" * (1 + len(Rating._fields)))
+        self._run_many(f"INSERT INTO ratings VALUES ({marks})", ((study, *r) for r in ratings))
+
+    def remove_ratings(self, study: str, ratings: Iterable[Rating]) -> None:
+        names = _IDENTITY.split(", ")
+        self._run_many(
+            f"DELETE FROM ratings WHERE {' AND '.join(f'{name} = :{name}' for name in names)}",
+            ({"study": study, **rating._asdict()} for rating in ratings),
+        )
+
+    def visits(self, study: str) -> list[Visit]:
+        query = "SELECT rater, code, skipped, offensive FROM visits WHERE study = ? ORDER BY rowid"
+        return [Visit(*row) for row in self._run(query, [study])]
+
+    def add_visits(self, study: str, visits: Iterable[Visit]) -> None:
+        rows = ((study, *vars(visit).values()) for visit in visits)
+        self._run_many("INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", rows)
+
+    def remove_visit(self, study: str, rater: str, code: str) -> None:
+        self._run("DELETE FROM visits WHERE (study, rater, code) = (?, ?, ?)", [study, rater, code])
+
+    def add_rater(self, study: str, name: str, secret_hash: str, consent: str, about: str) -> None:
+        self._run(
+            "INSERT INTO raters (study, name, secret_hash, consent, about) VALUES (?, ?, ?, ?, ?)",
+            [study, name, secret_hash, consent, about],
+        )
+
+    def raters(self, study: str) -> list[tuple[str, str, str]]:
+        """Of those who joined on the page: the name, the secret's hash, and JSON about them."""
+        query = "SELECT name, secret_hash, about FROM raters WHERE study = ?"
+        return self._run(query, [study]).fetchall()
+
+    def excluded(self, study: str) -> set[str]:
+        rows = self._run("SELECT rater FROM exclusions WHERE study = ?", [study])
+        return {rater for (rater,) in rows}
+
+    def set_excluded(self, study: str, raters: Iterable[str]) -> None:
+        self._run("DELETE FROM exclusions WHERE study = ?", [study])
+        self._run_many("INSERT INTO exclusions VALUES (?, ?)", ((study, r) for r in raters))

@@ -1,0 +1,70 @@
+"""A study: what is put to raters, and the key that says which system wrote it."""
+
+import secrets
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from witbench.harness.hashing import digest_number
+from witbench.harness.ratings.records import Rating, shown
+from witbench.harness.ratings.scales import Scale, scale_named
+
+
+class Output(NamedTuple):
+    item: str
+    context: str
+    text: str
+
+    @property
+    def key(self) -> str:
+        return shown(self.context, self.text)
+
+
+class Entrant(BaseModel):
+    name: str
+    fingerprint: str = ""
+    outputs: list[Output]
+    """Those drawn for rating. Failed ones are never shown."""
+    failed: int = 0
+    total: int = 0
+    """`failed` is counted among all these outputs of the run."""
+
+
+class Unit(NamedTuple):
+    """One thing to judge. Systems that wrote the same text for a prompt share it."""
+
+    context: str
+    text: str
+    rival: str = ""
+
+    def facing(self, rater: str) -> "Unit":
+        """Which of two texts comes first is drawn for each rater."""
+        turned = self.rival and digest_number(self, rater) % 2
+        return Unit(self.context, self.rival, self.text) if turned else self
+
+    def rated(self, rater: str, question: str, value: float) -> Rating:
+        rating = Rating(self.text, self.context, "", rater, value, question, rival=self.rival)
+        return rating.in_order() if self.rival else rating
+
+
+class Study(BaseModel):
+    format_version: Literal[1] = 1
+    name: str
+    scale_name: str
+    questions: dict[str, str] = {}
+    """By name, as they are worded for raters."""
+    task: str = ""
+    language: str = ""
+    entrants: list[Entrant] = []
+    """Empty for ratings that were collected elsewhere."""
+    units: dict[str, Unit] = {}
+    """By a code, which is all that a sheet or a browser learns of it."""
+    invite: str = Field(default_factory=lambda: secrets.token_urlsafe(16))
+
+    @property
+    def scale(self) -> Scale:
+        return scale_named(self.scale_name)
+
+    @property
+    def context_name(self) -> str:
+        return {"punchline": "set-up", "wordplay": "English"}.get(self.task, "topic")

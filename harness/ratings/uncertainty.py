@@ -1,0 +1,112 @@
+"""Intervals and tests that treat both the items and the raters as samples.
+
+The variance is clustered two ways: that by item, plus that by rater, less that by their
+crossing, which both hold. Resampling items and raters together would count that last part three
+times, and it is most of the noise in ratings of jokes.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtr, stdtrit
+
+from witbench.harness.measures import Array
+from witbench.harness.statistics import Estimate
+
+LEVEL = 0.05
+POWER = 0.8
+
+Indexes = NDArray[np.intp]
+
+
+def numbered(values: Iterable[Hashable]) -> Indexes:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.intp)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number, and how far each item, each rater and each crossing of the two moved it."""
+
+    value: float
+    pulls: Sequence[Array]
+    present: Sequence[NDArray[np.bool_]]
+    """Which of them had any part in it."""
+    other_errors: Array
+    """Standard errors from independent sources that are not ratings."""
+
+    def __sub__(self, other: "Figure") -> "Figure":
+        return Figure(
+            self.value - other.value,
+            [ours - theirs for ours, theirs in zip(self.pulls, other.pulls, strict=True)],
+            [ours | theirs for ours, theirs in zip(self.present, other.present, strict=True)],
+            self.other_errors - other.other_errors,
+        )
+
+    @property
+    def items(self) -> int:
+        return int(self.present[0].sum())
+
+    def error(self, span: float) -> tuple[float, float]:
+        """The standard error and its degrees of freedom. `span` is the scale's length."""
+        counts = [int(present.sum()) for present in self.present]
+        items, raters = counts[:2]
+        by_item, by_rater, crossed = (
+            float(pulls @ pulls) * count / max(1, count - 1)
+            for pulls, count in zip(self.pulls, counts, strict=True)
+        )
+        variance = by_item + max(0.0, by_rater - crossed) + float(np.sum(self.other_errors**2))
+        if items < 2:
+            return span, 1
+        if variance < 1e-18:
+            # Ratings that all agree would claim certainty. This gives Wilson's bound instead.
+            z = float(ndtri(1 - LEVEL / 2))
+            return span * z / (items + z**2), math.inf
+        if by_rater <= crossed or raters < 2:
+            return math.sqrt(variance), items - 1
+        satterthwaite = variance**2 / (by_item**2 / (items - 1) + by_rater**2 / (raters - 1))
+        return math.sqrt(variance), max(satterthwaite, min(items, raters) - 1)
+
+    def estimate(self, low: float, high: float) -> Estimate:
+        """With its 95% interval, kept between the limits that the figure has."""
+        error, freedom = self.error(high - low)
+        reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
+        return Estimate(self.value, max(low, self.value - reach), min(high, self.value + reach))
+
+    def p(self, low: float, high: float) -> float:
+        """Of its being zero. No test can say more than that every item went the same way."""
+        error, freedom = self.error(high - low)
+        p = 2 * float(stdtr(freedom, -abs(self.value) / error))
+        return min(1.0, max(p, 2 * 0.5**self.items))
+
+    def growth_needed(self, low: float, high: float, tests: int) -> float | None:
+        """How many times larger a study must be to find such a difference with `POWER`."""
+        if abs(self.value) < 1e-9:
+            return None
+        z = float(ndtri(1 - LEVEL / tests / 2) + ndtri(POWER))
+        return (z * self.error(high - low)[0] / self.value) ** 2
+
+
+class Crossing:
+    """The item and the rater of each rating."""
+
+    def __init__(self, items: Sequence[str], raters: Sequence[str]) -> None:
+        self._groups = [
+            numbered(items),
+            numbered(raters),
+            numbered(zip(items, raters, strict=True)),
+        ]
+        self._sizes = [int(group.max(initial=0)) + 1 for group in self._groups]
+
+    def figure(self, value: float, rows: slice, pulls: Array, other_errors: Array) -> Figure:
+        """`pulls` says how far each of the ratings in `rows` moved the value."""
+        groups = [(g[rows], size) for g, size in zip(self._groups, self._sizes, strict=True)]
+        return Figure(
+            value,
+            [np.bincount(group, pulls, size).astype(float) for group, size in groups],
+            [np.bincount(group, minlength=size) > 0 for group, size in groups],
+            other_errors,
+        )
