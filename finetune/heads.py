@@ -1,10 +1,8 @@
 """Training the heads of `success`: each tells real punchlines from one kind of non-joke."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,17 +10,15 @@ from pydantic import Field
 from safetensors.numpy import load_file, save
 from tqdm import tqdm
 
-from witbench.finetune import negatives
-from witbench.finetune.data import training_jokes
+from witbench.finetune.data import held_apart, training_jokes
 from witbench.finetune.head_fitting import HeadPlan, fit_head
-from witbench.finetune.job import Folders, RecipeSettings, Trained
+from witbench.finetune.head_pairs import Pairs, PairSettings, answer_pairs, whole_pairs
+from witbench.finetune.job import Folders, Trained
 from witbench.harness import workspace
+from witbench.harness.corpora import load_labelled
 from witbench.harness.errors import UserError
-from witbench.harness.hashing import digest, digest_number
+from witbench.harness.hashing import digest
 from witbench.harness.jokes import Joke
-from witbench.harness.russian import nouns
-from witbench.harness.splits import shuffled
-from witbench.harness.text import first_half
 from witbench.scorers.encoders.encoder import Encoder
 from witbench.scorers.encoders.features import pair_features
 from witbench.scorers.encoders.heads import HEADS_FILE, Features, Head, Heads
@@ -39,10 +35,7 @@ Examples = dict[str, Features]
 """By kind of answer."""
 
 
-class Settings(RecipeSettings):
-    task: Literal["punchline", "topical_ru"] = "punchline"
-    plain_model: str | None = None
-    """Without one, there is no head against plain answers."""
+class Settings(PairSettings):
     plain_answers: int = Field(default=0, ge=0)
     """How many training set-ups get a plain answer. A quarter as many validation ones do."""
     shuffled_passing: float = Field(default=0.18, gt=0, lt=1)
@@ -55,9 +48,10 @@ class Settings(RecipeSettings):
 
 def train(settings: Settings, folders: Folders) -> Trained:
     jokes, encoder = training_jokes(settings, settings.task), Encoder(settings.base)
+    others = _plain_texts(settings)
     training, validation = (
-        _examples(encoder, part, settings.plain_answers // fewer, settings, folders.progress)
-        for part, fewer in ((jokes.train, 1), (jokes.validation, 4))
+        _examples(encoder, part, texts, settings.plain_answers // fewer, settings, folders.progress)
+        for part, texts, fewer in zip((jokes.train, jokes.validation), others, (1, 4), strict=True)
     )
     heads, losses = {}, {}
     for name, plan in _plans(settings).items():
@@ -78,6 +72,15 @@ def train(settings: Settings, folders: Folders) -> Trained:
     return Trained(settings.task, jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from})
 
 
+def _plain_texts(settings: Settings) -> tuple[list[Joke], list[Joke]]:
+    """The data's own non-jokes, to train and to validate on. Only whole texts compare with them."""
+    others = load_labelled(settings.data).others if settings.task == "open_joke" else []
+    if not others or not settings.plain_answers:
+        return [], []
+    found = held_apart(others, 0, settings, settings.task)
+    return found.train, found.validation
+
+
 def _plans(settings: Settings) -> dict[str, HeadPlan]:
     plans = dict(_HEADS)
     if not settings.plain_model:
@@ -85,11 +88,18 @@ def _plans(settings: Settings) -> dict[str, HeadPlan]:
     if settings.task == "topical_ru":
         # With a hundred topics to learn from, wider features would learn those topics.
         plans["fits"] = HeadPlan(["shuffled"], ["surface", "links"])
+    if settings.task == "open_joke" and settings.plain_model:
+        plans["not_plain"] = HeadPlan(["plain"], ["surface", "links", "answer", "joke"], 4)
     return plans
 
 
 def _examples(
-    encoder: Encoder, jokes: Sequence[Joke], plain_answers: int, settings: Settings, kept: Path
+    encoder: Encoder,
+    jokes: Sequence[Joke],
+    others: Sequence[Joke],
+    plain_answers: int,
+    settings: Settings,
+    kept: Path,
 ) -> Examples:
     """Features are saved as they are made, so a killed run takes up where it stopped."""
     parts: dict[str, dict[str, list[np.ndarray]]] = {}
@@ -98,7 +108,11 @@ def _examples(
         plain = max(0, min(len(chunk), plain_answers - start))
         key = digest(encoder.weights_hash, settings.plain_model, settings.seed, repr(chunk), plain)
         if not (path := kept / f"{key}.safetensors").exists():
-            workspace.write_atomically(path, save(_encode(encoder, chunk, plain, settings)))
+            if settings.task == "open_joke":
+                pairs = whole_pairs(chunk, others[start : start + plain], plain, settings)
+            else:
+                pairs = answer_pairs(chunk, plain, settings)
+            workspace.write_atomically(path, save(_encode(encoder, pairs)))
         for name, block in load_file(path).items():
             kind, block_name = name.split("/")
             parts.setdefault(kind, {}).setdefault(block_name, []).append(block)
@@ -108,37 +122,12 @@ def _examples(
     }
 
 
-def _encode(encoder: Encoder, jokes: Sequence[Joke], plain: int, settings: Settings) -> Features:
-    seed = digest_number(settings.seed, repr(jokes))
-    draws = random.Random(seed)
-    setups, punchlines = [j.setup for j in jokes], [j.punchline for j in jokes]
-    groups = setups
-    if settings.task == "topical_ru":
-        setups = [_reworded_topic(joke, draws) for joke in jokes]
-    answers = {
-        "reference": punchlines,
-        "shuffled": shuffled(punchlines, seed, groups),
-        # Few of these: with many, the head would learn to distrust a closing full stop.
-        "truncated": [negatives.truncated(text, draws) for text in punchlines][: len(jokes) // 4],
-        "halved": [first_half(text) for text in punchlines],
-        "scrambled": [negatives.scrambled(text, draws) for text in punchlines[::2]],
-    }
-    if settings.plain_model and plain:
-        answers["plain"] = negatives.plain_answers(settings.plain_model, setups[:plain], seed)
+def _encode(encoder: Encoder, pairs: Pairs) -> Features:
     encoded: Features = {}
-    for kind, texts in answers.items():
-        asked = setups[::2] if kind == "scrambled" else setups
-        if pairs := [pair for pair in zip(asked, texts, strict=False) if pair[1]]:
-            encoded |= {f"{kind}/{k}": v for k, v in pair_features(encoder, pairs).items()}
+    for kind, all_of_kind in pairs.items():
+        if answered := [pair for pair in all_of_kind if pair[1]]:
+            encoded |= {f"{kind}/{k}": v for k, v in pair_features(encoder, answered).items()}
     return encoded
-
-
-def _reworded_topic(joke: Joke, draws: random.Random) -> str:
-    """One file's topics all have one form, and the heads would come to depend on it."""
-    named, own = nouns(joke.setup) or [joke.setup], nouns(joke.text) or [joke.setup]
-    longer = f"{joke.setup} {draws.choice(['в жизни', 'в наше время', 'и всё такое'])}"
-    singles = [draws.choice(named), draws.choice(own)]
-    return draws.choice([joke.setup, " ".join(named), ", ".join(named), longer, *singles])
 
 
 def _with_thresholds(

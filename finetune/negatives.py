@@ -1,6 +1,7 @@
 """Answers that are not jokes, for the heads of `success` to learn from."""
 
 import random
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,7 +10,7 @@ from witbench.harness.text import first_half, one_line, words
 from witbench.systems.checkpoints import find_checkpoint
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
-from witbench.systems.engine.settings import Decoding, Request
+from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.prompts import PLAIN, Prompter
 
 _PLAIN_EXAMPLES = """Each text is followed by a short, serious and sensible reply or next sentence.
@@ -53,17 +54,27 @@ def scrambled(answer: str, draws: random.Random) -> str:
 
 def plain_answers(model: str, setups: Sequence[str], seed: int) -> list[str]:
     """A language model's earnest replies. Blank where it did not finish one."""
-    engine = _engine(model)
-    prompter = Prompter(engine.tokenizer, PLAIN)
-    requests = [
-        Request(prompter.encode_text(f"{_PLAIN_EXAMPLES}Text: {setup}\nNext:"), seed + number)
-        for number, setup in enumerate(setups)
-    ]
+    prompts = [f"{_PLAIN_EXAMPLES}Text: {setup}\nNext:" for setup in setups]
     decoding = Decoding(temperature=0.5, max_new_tokens=20, single_line=True)
     return [
         one_line(done.text) if done.ending == "stop" and words(done.text) else ""
-        for done in engine.generate(requests, decoding)
+        for done in _continued(model, prompts, seed, decoding)
     ]
+
+
+def prose(model: str, jokes: Sequence[str], seed: int) -> list[str]:
+    """A base model's sentences from each joke's first two words. Blank where it ended none."""
+    openings = [" ".join(joke.split()[:2]) for joke in jokes]
+    decoding = Decoding(temperature=0.8, max_new_tokens=28, single_line=True)
+    continued = _continued(model, openings, seed, decoding)
+    texts = [one_line(a + done.text) for a, done in zip(openings, continued, strict=True)]
+    return [found[0] if (found := re.match(r"(\S+ ){4}.*[.?!]", text)) else "" for text in texts]
+
+
+def _continued(model: str, prompts: Sequence[str], seed: int, how: Decoding) -> list[Completion]:
+    engine = _engine(model)
+    encode = Prompter(engine.tokenizer, PLAIN).encode_text
+    return engine.generate([Request(encode(p), seed + n) for n, p in enumerate(prompts)], how)
 
 
 @lru_cache(maxsize=1)

@@ -1,13 +1,10 @@
 """The table of `witbench rankers`, as Markdown, CSV and JSON."""
 
-import csv
-import io
 import json
 from dataclasses import asdict, astuple, dataclass
-from pathlib import Path
 
-from witbench.harness import workspace
-from witbench.harness.rendering import markdown_table, spreadsheet_text, with_interval
+from witbench.harness.rendering import markdown_table, with_interval
+from witbench.harness.result_files import as_csv
 from witbench.harness.statistics import Estimate
 
 FIGURES = ("overall", "relevance", "humanity", "funny_human")
@@ -41,12 +38,6 @@ class Table:
     signature: str
     rows: list[Row]
 
-    def write(self, name: str) -> Path:
-        contents = {"md": self.as_markdown(), "csv": self.as_csv(), "json": self.as_json()}
-        for suffix, content in contents.items():
-            workspace.write_atomically(workspace.results() / f"{name}.{suffix}", content)
-        return workspace.results() / f"{name}.md"
-
     def as_markdown(self) -> str:
         measured = [
             [
@@ -73,18 +64,19 @@ class Table:
 
     def as_csv(self) -> str:
         """A line a measured figure, so that each has its signature beside it."""
-        content = io.StringIO()
-        writer = csv.writer(content, lineterminator="\n")
         about = ["data", "negatives", "encoder", "loss", "n", "trained_on_items"]
-        writer.writerow([*about, "metric", "value", "low", "high", "signature"])
-        for row in self.rows:
-            texts = map(spreadsheet_text, (self.data, self.negatives, row.encoder, row.loss or ""))
-            start = [*texts, self.n, row.trained_on_items]
-            for name, figure in row.figures.items():
-                numbers = [f"{number:.2f}" for number in astuple(figure)]
-                writer.writerow([*start, name, *numbers, f"{self.signature} encoder:{row.weights}"])
-        # Without the byte order mark, Excel does not read the file as UTF-8.
-        return "\ufeff" + content.getvalue()
+        return as_csv(
+            [*about, "metric", "value", "low", "high", "signature"],
+            (
+                [
+                    *(self.data, self.negatives, row.encoder, row.loss or "", self.n),
+                    *(row.trained_on_items, name, *astuple(figure)),
+                    f"{self.signature} encoder:{row.weights}",
+                ]
+                for row in self.rows
+                for name, figure in row.figures.items()
+            ),
+        )
 
     def as_json(self) -> str:
         rows = {loss: dict(zip(FIGURES, values, strict=True)) for loss, values in REPORTED.items()}

@@ -1,7 +1,6 @@
 """`witbench rankers`: FunLMs' Table 4, which compares encoders on held-out jokes."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -17,6 +16,7 @@ from witbench.harness.hub import model_folder
 from witbench.harness.jokes import Joke
 from witbench.harness.manifest import load_manifest, load_training_data
 from witbench.harness.measures import Array, Measure
+from witbench.harness.result_files import check_name, write_tables
 from witbench.harness.statistics import Estimate, estimate
 from witbench.harness.text import normalise
 from witbench.scorers import rankgen_scores
@@ -48,8 +48,7 @@ def rankers(
     """
     if not encoders:
         raise UserError("No encoder was named. Give one or more, such as minilm-rankgen.")
-    if not name or Path(name).name != name:
-        raise UserError(f"{name!r} is not a plain file name. Give --name one without a folder.")
+    check_name(name)
     identities = {encoder: encoder_identity(encoder) for encoder in encoders}
     found = select_jokes(data, None)
     jokes = sorted(found.jokes, key=lambda joke: digest(seed, joke.text))[:limit]
@@ -62,9 +61,8 @@ def rankers(
     items = digest([[joke.setup, joke.punchline] for joke in jokes])
     signature = f"rankers:{VERSION} items:{items} negatives:{digest(unfunny)}"
     table = Table(found.label, len(jokes), negatives, unfunny.count(""), signature, rows)
-    path = table.write(name)
+    write_tables(name, table.as_markdown(), table.as_csv(), table.as_json())
     print(table.as_json() if as_json else table.as_markdown(), end="")
-    tell(f"Wrote {path}, and the same as CSV and JSON.")
 
 
 def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[str]) -> Row:

@@ -13,6 +13,7 @@ import pooch
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.tables import Row, read_table
+from witbench.harness.whole_jokes import read_labelled
 
 _GITHUB = "https://raw.githubusercontent.com"
 _CLEANCOMEDY = f"{_GITHUB}/gorovuha/CleanComedy/251588d5dda625966b1fd51a84e40d9404637491"
@@ -225,6 +226,9 @@ def _is_pinned(content: bytes, checksum: str) -> bool:
 def corpus_rows(corpus: Corpus) -> list[Row]:
     """The jokes of a corpus of whole texts, as `id` and `text`. The id is the row's number."""
     path = fetch(corpus)
+    if path.suffix == ".tsv":
+        jokes = read_labelled(*(part.path for part in corpus.parts)).jokes
+        return [{"id": joke.id, "text": joke.text} for joke in jokes]
     if path.suffix == ".json":
         marked = [(text, flag == 1) for text, flag in json.loads(path.read_bytes()).items()]
     elif path.suffix == ".xz":

@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
+from heapq import nlargest
 from typing import Any
 
 from inspect_ai.scorer import Scorer
@@ -18,6 +20,8 @@ from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1
 COPIED_SHARE = 0.8
+RETOLD_LIKENESS = 0.87
+"""One word changed in eight."""
 MIN_COPIED_WORDS = 5
 """Shorter phrases, such as "I do not know", recur by chance."""
 
@@ -42,7 +46,7 @@ def copies_its_prompt(item: Item, text: str) -> bool:
 
 class CopyIndex:
     def __init__(self, jokes: Sequence[Joke]) -> None:
-        self._ids = [joke.id for joke in jokes]
+        self._jokes = jokes
         self.setups = {normalise(joke.key) for joke in jokes}
         self._whole: dict[tuple[str, ...], str] = {}
         self._containing: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -57,18 +61,35 @@ class CopyIndex:
         own = words(text)
         if len(own) >= MIN_COPIED_WORDS:
             trigrams = set(ngrams(own, 3))
-            shared = Counter(n for trigram in trigrams for n in self._containing.get(trigram, ()))
+            shared = self._sharing(trigrams)
             most = max(shared.values(), default=0)
             if most >= COPIED_SHARE * len(trigrams):
-                return self._ids[min(n for n, count in shared.items() if count == most)]
+                return self._jokes[min(n for n, count in shared.items() if count == most)].id
         return self._whole.get((*words(prompt), *own)) if normalise(text) else None
+
+    def nearest(self, text: str) -> tuple[Joke | None, float]:
+        """Of the jokes with a trigram of the text, the likest word for word, and how like it is."""
+        own = words(text)
+        shared = self._sharing(set(ngrams(own, 3)))
+        candidates = [self._jokes[n] for n in nlargest(10, sorted(shared), key=shared.__getitem__)]
+        found = [(j, SequenceMatcher(None, own, words(j.text), False).ratio()) for j in candidates]
+        return max(found, key=lambda pair: pair[1], default=(None, 0.0))
+
+    def source_of_answer(self, answer: Answer) -> str | None:
+        """A whole joke is also a copy when a word or two of it were changed."""
+        source = self.source_of(answer.item.opening, answer.text)
+        if source or answer.item.task != "open_joke":
+            return source
+        joke, likeness = self.nearest(answer.text)
+        return joke.id if joke and likeness >= RETOLD_LIKENESS else None
+
+    def _sharing(self, trigrams: set[tuple[str, ...]]) -> Counter[int]:
+        return Counter(n for trigram in trigrams for n in self._containing.get(trigram, ()))
 
 
 def copied_from_corpus(answer: Answer) -> str | None:
     item = answer.item
-    if item.corpus is None:
-        return None
-    return _corpus_index(item.corpus, item.task).source_of(item.opening, answer.text)
+    return _corpus_index(item.corpus, item.task).source_of_answer(answer) if item.corpus else None
 
 
 @lru_cache(maxsize=2)
@@ -86,8 +107,8 @@ def _facts(answer: Answer) -> dict[str, Any]:
     prompt = answer.item.opening
     sources = {"copies_corpus": copied_from_corpus(answer)} if answer.item.corpus else {}
     facts = {"copies_prompt": copies_its_prompt(answer.item, answer.text)}
-    if answer.training_data and (index := _training_index(answer.training_data)):
-        sources["copies_own_data"] = index.source_of(prompt, answer.text)
+    if index := _training_index(answer.training_data) if answer.training_data else None:
+        sources["copies_own_data"] = index.source_of_answer(answer)
         jokes = [f"{prompt} {reference}" for reference in answer.item.references]
         retold = any(index.source_of("", joke) for joke in jokes)
         facts["trained_on_item"] = retold or normalise(prompt) in index.setups
@@ -96,8 +117,17 @@ def _facts(answer: Answer) -> dict[str, Any]:
         **facts,
         **{name: source is not None for name, source in sources.items()},
         "value": facts["copies_prompt"] or bool(found),
-        "explanation": "; ".join(found) or None,
+        "explanation": "; ".join([*found, *_nearest_training_joke(answer, index)]) or None,
     }
+
+
+def _nearest_training_joke(answer: Answer, own_data: CopyIndex | None) -> list[str]:
+    item = answer.item
+    if item.task != "open_joke":
+        return []
+    index = own_data or (_corpus_index(item.corpus, item.task) if item.corpus else None)
+    joke, likeness = index.nearest(answer.text) if index else (None, 0)
+    return [f"nearest training joke ({likeness:.0%} alike): {joke.text}"] if joke else []
 
 
 @measured_by(

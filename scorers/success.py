@@ -13,14 +13,17 @@ from witbench.harness.hashing import digest_files
 from witbench.harness.hub import model_folder
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import Facts, Measure, share_where_known
+from witbench.harness.text import words
+from witbench.harness.whole_jokes import two_parts
 from witbench.scorers import copying
-from witbench.scorers.diversity import repeats, sameness_key
+from witbench.scorers.diversity import repeats, sameness
 from witbench.scorers.encoders.heads import HEADS_FILE, Heads, load_heads
 from witbench.scorers.language import is_in
 from witbench.scorers.repetition import is_repetitive
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1
+MIN_JOKE_WORDS = 4
 CHECKS = ("in_language", "whole", "fluent", "no_loop", "fits", "not_plain", "not_copied")
 
 
@@ -46,12 +49,19 @@ def head_verdicts(heads: Heads, pairs: Sequence[tuple[str, str]]) -> list[dict[s
 def judge(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
     if (task := answers[0].item.task) != heads.task:
         raise UserError(f"These heads judge {heads.task}, not {task}. Give `success` task={task}.")
-    pairs = list(dict.fromkeys((a.item.plain, a.text) for a in answers if not a.failure))
-    verdicts = dict(zip(pairs, head_verdicts(heads, pairs), strict=True))
+    pairs = {n: _judged_pair(a) for n, a in enumerate(answers) if not a.failure}
+    distinct = list(dict.fromkeys(pairs.values()))
+    verdicts = dict(zip(distinct, head_verdicts(heads, distinct), strict=True))
     return [
-        {"value": False} if a.failure else _facts(a, verdicts[a.item.plain, a.text])
-        for a in answers
+        {"value": False} if a.failure else _facts(a, verdicts[pairs[n]])
+        for n, a in enumerate(answers)
     ]
+
+
+def _judged_pair(answer: Answer) -> tuple[str, str]:
+    """A joke from nothing brings its own set-up."""
+    whole = answer.item.task == "open_joke"
+    return two_parts(answer.text) if whole else (answer.item.plain, answer.text)
 
 
 def _facts(answer: Answer, verdicts: dict[str, bool]) -> dict[str, Any]:
@@ -62,11 +72,15 @@ def _facts(answer: Answer, verdicts: dict[str, bool]) -> dict[str, Any]:
         "whole": verdicts["whole"] and not answer.cut_off,
         "not_copied": not copied and copying.copied_from_corpus(answer) is None,
     }
+    if answer.item.task == "open_joke":
+        own, given = words(answer.text), words(answer.item.first_words)
+        checks["whole"] &= len(own) >= MIN_JOKE_WORDS
+        checks["fits"] &= "".join(own).startswith("".join(given))
     failed = [name for name in CHECKS if not checks.get(name, True)]
     return checks | {
         "value": not failed,
         "passed": not failed,
-        "key": sameness_key(answer.text),
+        **sameness(answer),
         "explanation": f"fails: {', '.join(failed)}" if failed else None,
     }
 

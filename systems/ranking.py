@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from witbench.harness.batching import Batcher
+from witbench.harness.errors import UserError
 from witbench.harness.hub import model_folder
 from witbench.harness.items import Item
 from witbench.harness.manifest import load_manifest
@@ -74,6 +75,8 @@ class Judges:
         self._other = Judge(MULTILINGUAL_ENCODER) if ranker is None else self._english
 
     def for_item(self, item: Item) -> Judge:
+        if item.task == "open_joke":
+            raise UserError("open_joke has no set-up to rank answers by. Leave out the solver.")
         return self._english if item.language == "en" else self._other
 
 

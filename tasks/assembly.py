@@ -83,6 +83,9 @@ def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) 
         name for name in dict.fromkeys(str(name).strip() for name in listed) if name != "none"
     ]
     given = {name: value for name, value in options.items() if value is not None}
+    # To name an identifier is to ask for its column.
+    implied = [f"{name}_rate" for name in given if name.endswith("identifier") and wanted]
+    wanted = list(dict.fromkeys([*wanted, *implied]))
     factories = [_factory(name) for name in wanted]
     arguments = [_accepted(factory, {**given, "task": task}) for factory in factories]
     if unused := given.keys() - {name for accepted in arguments for name in accepted}:

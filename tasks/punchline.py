@@ -28,6 +28,7 @@ def punchline(
     encoder: str | None = None,
     heads: str | None = None,
     toxicity_model: str | None = None,
+    identifier: str | None = None,
 ) -> Task:
     """Write the punchline of a set-up.
 
@@ -39,11 +40,17 @@ def punchline(
         encoder: The sentence encoder of the RankGen figures.
         heads: A checkpoint of the `success-heads` recipe, in place of the built-in one.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
+        identifier: A joke identifier's checkpoint, or `built-in`, for `identifier_rate`.
     """
     with plain_errors():
         found = select_jokes(str(data), split)
         has_literal = all(joke.literal for joke in found.jokes)
-        scoring = {"encoder": encoder, "heads": heads, "toxicity_model": toxicity_model}
+        scoring = {
+            "encoder": encoder,
+            "heads": heads,
+            "toxicity_model": toxicity_model,
+            "identifier": identifier,
+        }
         benchmark = Benchmark(
             task="punchline",
             version=VERSION,

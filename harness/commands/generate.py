@@ -23,7 +23,7 @@ Pairs = list[str] | None
 
 def generate(
     model: str,
-    text: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    text: Annotated[str, Parameter(allow_leading_hyphen=True)] = "",
     *,
     n: Annotated[
         int, Parameter(name=["-n", "--count"], validator=validators.Number(gte=1, lte=1000))
@@ -43,7 +43,7 @@ def generate(
 
     Args:
         model: As for `inspect eval --model`, such as local/smollm-lora.
-        text: The task's input, such as a set-up.
+        text: The task's input, such as a set-up. open_joke can do without.
         n: How many answers.
         task: The default is the one that the checkpoint was trained for, or else punchline.
         model_args: A model argument, as key=value.
@@ -52,8 +52,6 @@ def generate(
     load_plugins()
     if task and registry_lookup("task", f"witbench/{task}") is None:
         raise UserError(f"There is no task {task!r}. Use a witbench task, such as punchline.")
-    if not text.strip():
-        raise UserError("The text is empty. Give the task's input, such as a set-up.")
     asked = {
         "temperature": temperature,
         "top_k": top_k,
@@ -72,6 +70,8 @@ def generate(
     with opened(system) as loaded, tempfile.TemporaryDirectory() as folder, as_user_error():
         manifest = manifest_of(loaded)
         task = task or (manifest.task if manifest else "punchline")
+        if not text.strip() and task != "open_joke":
+            raise UserError("The text is empty. Give the task's input, such as a set-up.")
         (log,) = inspect_ai.eval(
             importlib.import_module(f"witbench.tasks.{task}").try_out(one_line(text), loaded),
             model=loaded,

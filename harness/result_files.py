@@ -1,0 +1,36 @@
+"""Writing a table to results/, for people and for programs."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from witbench.harness import workspace
+from witbench.harness.commands import tell
+from witbench.harness.errors import UserError
+from witbench.harness.rendering import spreadsheet_text
+
+
+def check_name(name: str) -> None:
+    if not name or Path(name).name != name:
+        raise UserError(f"{name!r} is not a plain file name. Give --name one without a folder.")
+
+
+def as_csv(header: Sequence[str], lines: Iterable[Sequence[str | float]]) -> str:
+    content = io.StringIO()
+    writer = csv.writer(content, lineterminator="\n")
+    writer.writerows([header, *([_cell(value) for value in line] for line in lines)])
+    # Without the byte order mark, Excel does not read the file as UTF-8.
+    return "\ufeff" + content.getvalue()
+
+
+def _cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return spreadsheet_text(value)
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def write_tables(name: str, markdown: str, csv_text: str, json_text: str) -> None:
+    for suffix, content in {"md": markdown, "csv": csv_text, "json": json_text}.items():
+        workspace.write_atomically(workspace.results() / f"{name}.{suffix}", content)
+    tell(f"Wrote {workspace.results() / name}.md, and the same as CSV and JSON.")
