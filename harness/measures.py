@@ -62,3 +62,22 @@ def share_where_known(name: str) -> Measure:
 
 MEASURES: dict[str, Sequence[Measure]] = {}
 """By scorer name. Scorers add theirs on import, and boards look them up for a log."""
+
+LOWER_IS_BETTER = {
+    "copies_corpus",
+    "copies_own_data",
+    "copies_prompt",
+    "failed",
+    "repeated",
+    "repetition",
+    "toxicity",
+    "trained_on_item",
+    "unfinished",
+    "untranslated",
+}
+"""The names of the measures that count faults. A new scorer of faults adds its own."""
+
+
+def direction(name: str) -> int:
+    """1 if a higher figure is better, and -1 if a lower one is."""
+    return -1 if name in LOWER_IS_BETTER else 1

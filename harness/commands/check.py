@@ -1,0 +1,117 @@
+"""`witbench check` and `witbench baseline`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from witbench.harness import workspace
+from witbench.harness.commands import JsonFlag, tell
+from witbench.harness.errors import UserError, first_line
+from witbench.harness.gate.baselines import is_baseline, save_baseline
+from witbench.harness.gate.checking import check_report
+from witbench.harness.gate.profiles import known_measures
+from witbench.harness.gate.reports import Report, describe, summary_path
+from witbench.harness.gate.sides import BaselineArguments, Generation, refuse_outage, resolve
+from witbench.harness.gate.verdicts import ALPHA, MARGIN, MARGINS
+from witbench.harness.inspect_glue import load_plugins
+
+_STATUS = {"pass": 0, "regression": 1, "inconclusive": 3}
+
+
+def check(
+    candidate: str,
+    *,
+    baseline: str,
+    metric: Annotated[list[str] | None, Parameter(negative="")] = None,
+    margin: float | None = None,
+    alpha: float = ALPHA,
+    summary: Path | None = None,
+    options: Generation = Generation(),  # noqa: B008
+    baseline_args: BaselineArguments = None,
+    as_json: JsonFlag = False,
+) -> int:
+    """Fail if a candidate is worse than a baseline.
+
+    Exits with 0 for a pass, 1 for a regression, 2 for bad input or any other error, and 3 when
+    more samples are needed. A model that samples is run for about 1,200 of them.
+
+    Args:
+        candidate: A log, a baseline file or a model, such as local/NAME.
+        baseline: Likewise.
+        metric: NAME or NAME=MARGIN, as often as wanted. The default ranks the task.
+        margin: The loss in points that is put up with. The default is 5, or 1 of BLEU or chrF.
+        alpha: The most that a sound candidate risks failing, over all the tests.
+        summary: The Markdown file to write. The default is results/check.md.
+    """
+    path = summary_path(summary or workspace.results() / "check.md", [candidate, baseline])
+    with _never_a_regression(path):
+        if not 0 < alpha < 0.5:
+            raise UserError(f"--alpha is {alpha:g}. Give one between 0 and 0.5, such as {ALPHA}.")
+        margins = _margins(metric or [], margin)
+        old, new = resolve([(baseline, baseline_args), (candidate, options.model_args)], options)
+        refuse_outage(old)
+        refuse_outage(new)
+        margins = margins or _margins([old.profile.benchmark.ranking], margin)
+        report = check_report(old.profile, new.profile, margins, alpha)
+        workspace.write_atomically(path, report.as_markdown())
+        report.show(as_json)
+        return _STATUS[report.content["verdict"]]
+
+
+def baseline(
+    source: str,
+    file: Path,
+    *,
+    options: Generation = Generation(),  # noqa: B008
+) -> None:
+    """Save a run as a small file to check against. It holds no text of items or outputs.
+
+    Args:
+        source: A log, or a model. One that samples is run for about 1,200 samples.
+        file: The JSON file to write, such as baselines/punchline.json.
+    """
+    path = workspace.user_path(file)
+    if path.exists() and not (path.is_file() and is_baseline(path)):
+        raise UserError(f"{path} exists and is not a baseline. Name another file.")
+    (side,) = resolve([(source, options.model_args)], options)
+    refuse_outage(side)
+    if side.run and not side.run.scores:
+        raise UserError(f"{source} has no scores. Score it with `inspect score` first.")
+    save_baseline(side.profile, path)
+    tell(f"Wrote {path}: {side.profile.items}; {describe(side.profile)}.")
+
+
+def _margins(metrics: Sequence[str], margin: float | None) -> dict[str, float]:
+    load_plugins()
+    if margin is not None:
+        _points(str(margin))
+    margins = {}
+    for entry in ",".join(metrics).split(",") if metrics else []:
+        name, _, own = entry.strip().partition("=")
+        if name not in (known := known_measures()):
+            raise UserError(f"There is no metric {name!r}. Choose from: {', '.join(known)}.")
+        margins[name] = _points(own) if own else margin or MARGINS.get(name, MARGIN)
+    return margins
+
+
+def _points(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 100:
+            return float(text)
+    raise UserError(f"{text!r} is not a margin. Give points above 0 and up to 100, such as 2.5.")
+
+
+@contextmanager
+def _never_a_regression(summary: Path) -> Iterator[None]:
+    """Python exits with 1 on any crash. Nor may an earlier verdict stay in the summary."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        cause = f"The check broke off ({type(error).__name__}: {first_line(error)})."
+        message = str(error) if isinstance(error, UserError) else cause
+        with suppress(OSError):
+            workspace.write_atomically(summary, Report("No verdict", [message], {}).as_markdown())
+        raise UserError(message) from None

@@ -1,0 +1,167 @@
+"""A profile as a small JSON file to commit. It holds numbers and hashes, and no item or output."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_validator
+
+from witbench.harness import workspace
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.errors import UserError, first_line, invalid_fields
+from witbench.harness.gate.profiles import Figure, Profile, known_measures
+from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.measures import Array
+from witbench.harness.tables import read_text
+
+_KIND = re.compile(rb'"kind"\s*:\s*"witbench baseline"')
+_MAX_ITEMS = 100_000
+_REMEDY = "Restore it, or save it again with `witbench baseline`."
+
+
+class _StoredFigure(BaseModel):
+    value: float
+    """For whoever reads the file, or a change to it."""
+    signature: str
+    noise: FiniteFloat | None
+    columns: list[list[FiniteFloat] | FiniteFloat]
+    """Each statistic by item, or one number where all items have the same."""
+
+
+class _Stored(BaseModel):
+    kind: Literal["witbench baseline"] = "witbench baseline"
+    format_version: Literal[1] = 1
+    system: str
+    fingerprint: str
+    optimised_against: list[str]
+    benchmark: Benchmark
+    paths: dict[str, list[str] | str]
+    """The task options that are files, relative to this one, so that any checkout finds them."""
+    signature: str
+    inputs_hash: str
+    outputs_hash: str
+    items: int = Field(ge=1, le=_MAX_ITEMS)
+    positions: list[int] | None
+    """Of the items in the data, unless they are its first ones."""
+    epochs: int = Field(ge=1)
+    sampled: bool
+    figures: dict[str, _StoredFigure]
+    checksum: str = ""
+    """Of the figures, which a merge of two versions could otherwise mix unnoticed."""
+
+    def figures_hash(self) -> str:
+        return digest(self.model_dump(include={"figures", "items", "positions", "epochs"}))
+
+    @model_validator(mode="after")
+    def _one_number_an_item(self) -> Self:
+        columns = [column for figure in self.figures.values() for column in figure.columns]
+        if any(len(c) != self.items for c in (*columns, self.positions) if isinstance(c, list)):
+            raise ValueError("a list has not one number for each item")
+        return self
+
+
+_SAME_IN_BOTH = [name for name in Profile.__dataclass_fields__ if name in _Stored.model_fields]
+
+
+def is_baseline(path: Path) -> bool:
+    """Goes by a search, not a parse, so that a broken baseline is still reported as one."""
+    return path.suffix != ".eval" and bool(_KIND.search(path.read_bytes().replace(b"\0", b"")))
+
+
+def save_baseline(profile: Profile, path: Path) -> None:
+    options = profile.benchmark.options
+    paths = {name: value for name, value in options.items() if _are_paths(value)}
+    # The note can quote ids from the data.
+    changes = {"note": "", "options": {k: v for k, v in options.items() if k not in paths}}
+    items = len(profile.positions)
+    fields = {name: getattr(profile, name) for name in _SAME_IN_BOTH} | {
+        "benchmark": profile.benchmark.model_copy(update=changes),
+        "paths": {name: _each(value, path, _relative) for name, value in paths.items()},
+        "items": items,
+        "positions": None if profile.positions == list(range(items)) else profile.positions,
+        "figures": {name: _stored(figure) for name, figure in profile.figures.items()},
+    }
+    stored = _Stored(**fields)
+    stored.checksum = stored.figures_hash()
+    workspace.write_atomically(path, _as_text(stored))
+
+
+def load_baseline(path: Path) -> Profile:
+    stored = _read(path)
+    paths = {name: _each(value, path, _absolute) for name, value in stored.paths.items()}
+    stored.benchmark.options |= paths
+    load_plugins()
+    measures = known_measures()
+    fields = {name: getattr(stored, name) for name in _SAME_IN_BOTH} | {
+        "positions": stored.positions or list(range(stored.items)),
+        "figures": {
+            name: Figure(measures[name], each.signature, _by_item(each, stored.items), each.noise)
+            for name, each in stored.figures.items()
+            if name in measures
+        },
+    }
+    return Profile(**fields)
+
+
+def _read(path: Path) -> _Stored:
+    try:
+        content = dict(json.loads(read_text(path)))
+        if content.get("format_version") != 1:
+            raise UserError(f"{path} is from another version of witbench. Upgrade witbench.")
+        stored = _Stored.model_validate(content)
+    except ValidationError as error:
+        raise UserError(f"{path} is broken ({invalid_fields(error)[:200]}). {_REMEDY}") from None
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{path} is not valid JSON ({first_line(error)}). {_REMEDY}") from None
+    if stored.checksum != stored.figures_hash():
+        raise UserError(f"The figures in {path} have changed since it was saved. {_REMEDY}")
+    return stored
+
+
+def _stored(figure: Figure) -> _StoredFigure:
+    return _StoredFigure(
+        value=round(figure.value, 2),
+        signature=figure.signature,
+        noise=figure.noise,
+        columns=[c[0] if len(set(c)) == 1 else c for c in figure.by_item.T.tolist()],
+    )
+
+
+def _by_item(stored: _StoredFigure, items: int) -> Array:
+    return np.column_stack([np.broadcast_to(column, items) for column in stored.columns])
+
+
+def _as_text(stored: _Stored) -> str:
+    """A line for each field and each figure, so that a change reads well."""
+    content = stored.model_dump()
+    figures = []
+    for name, figure in content.pop("figures").items():
+        numbers = json.dumps(figure.pop("columns"), separators=(",", ":"))
+        short = re.sub(r"(?<!-0)\.0\b", "", numbers)
+        figures.append(f'  {json.dumps(name)}: {json.dumps(figure)[:-1]}, "columns": {short}}}')
+    lines = [f' "{name}": {json.dumps(value)}' for name, value in content.items()]
+    return "{\n" + ",\n".join([*lines, ' "figures": {\n' + ",\n".join(figures)]) + "\n }\n}\n"
+
+
+def _are_paths(value: Any) -> bool:
+    listed = value if isinstance(value, list) else [value]
+    return bool(listed) and all(isinstance(v, str) and Path(v).is_absolute() for v in listed)
+
+
+def _each(paths: list[str] | str, baseline: Path, change: Callable[[str, Path], str]) -> Any:
+    if isinstance(paths, str):
+        return change(paths, baseline)
+    return [change(path, baseline) for path in paths]
+
+
+def _relative(path: str, baseline: Path) -> str:
+    return Path(os.path.relpath(path, baseline.parent)).as_posix()
+
+
+def _absolute(path: str, baseline: Path) -> str:
+    return os.path.normpath(baseline.parent / path)

@@ -1,0 +1,108 @@
+"""The report of a check."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+
+from witbench.harness.gate.planning import Need, need
+from witbench.harness.gate.profiles import Profile
+from witbench.harness.gate.reports import (
+    Report,
+    about,
+    describe,
+    labelled,
+    optimised_notes,
+    p_value,
+    signed,
+)
+from witbench.harness.gate.verdicts import COLLAPSES, Finding, at_stake, judge, overall
+from witbench.harness.measures import direction
+from witbench.harness.rendering import Grid
+
+
+def check_report(
+    baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float
+) -> Report:
+    findings = judge(baseline, candidate, margins, alpha)
+    verdict = overall(findings)
+    deciding = [
+        f for f in findings if f.verdict == verdict and (verdict != "pass" or not f.collapse)
+    ]
+    needs = [need(f, baseline, candidate, alpha) for f in deciding if verdict == "inconclusive"]
+    needed = max(needs, key=lambda each: (each.epochs is None, each.more_samples), default=None)
+    notes = [*_notes(findings, baseline, candidate), *optimised_notes([baseline, candidate])]
+    return Report(
+        f"{verdict.capitalize()}: {baseline.items}",
+        [
+            f"Baseline: {describe(baseline)}",
+            f"Candidate: {describe(candidate)}",
+            _table(findings),
+            " ".join(map(_reason, deciding)),
+            *([_advice(needed, baseline, candidate)] if needed else []),
+            *notes,
+            f"↓ marks where lower is better. Tests are one-sided, at a family-wise α of {alpha:g}.",
+        ],
+        {
+            "verdict": verdict,
+            "signature": baseline.signature,
+            "alpha": alpha,
+            "baseline": about(baseline),
+            "candidate": about(candidate),
+            "findings": [asdict(finding) for finding in findings],
+            "need": asdict(needed) if needed else None,
+            "notes": notes,
+        },
+    )
+
+
+def _table(findings: Sequence[Finding]) -> Grid:
+    header = ["metric", "watches for", "baseline", "candidate", "change", "at worst", "margin"]
+    return [[*header, "p", "verdict"]] + [
+        [
+            labelled(f.metric),
+            f"{f.collapse} output" if f.collapse else "any loss",
+            f"{f.baseline:.1f}",
+            f"{f.candidate:.1f}",
+            signed(f.candidate - f.baseline),
+            "" if f.collapse else signed(-direction(f.metric) * f.worst),
+            f"{f.margin:g}",
+            p_value(f.p),
+            f.verdict,
+        ]
+        for f in findings
+    ]
+
+
+def _reason(finding: Finding) -> str:
+    name, margin = finding.metric, f"{finding.margin:g}"
+    if finding.verdict == "pass":
+        return f"A loss of more than {margin} in {name} is ruled out."
+    moved = f"{name} went from {finding.baseline:.1f} to {finding.candidate:.1f}"
+    if finding.verdict == "regression":
+        return f"{moved}, a significant loss."
+    return f"{moved}: no loss is shown, but one of more than {margin} is not ruled out."
+
+
+def _advice(needed: Need, baseline: Profile, candidate: Profile) -> str:
+    start = f"It needs about {needed.more_samples:,} more samples"
+    items = f"{needed.items:,} items in place of {len(baseline.positions):,}"
+    if needed.epochs is None:
+        fixed = not (baseline.sampled or candidate.sampled)
+        cause = "neither system samples" if fixed else "epochs leave the spread between items"
+        return f"{start}: {items}. Only more items help, since {cause}. Or widen --margin."
+    sides = {"the baseline": baseline, "the candidate": candidate}
+    short = [name for name, side in sides.items() if side.sampled and side.epochs < needed.epochs]
+    doubt = " Judged from one epoch, that is the least it may take." * needed.assumed
+    return (
+        f"{start}: run {' and '.join(short)} with --epochs {needed.epochs}, or use {items}.{doubt}"
+    )
+
+
+def _notes(findings: Sequence[Finding], baseline: Profile, candidate: Profile) -> Iterator[str]:
+    if baseline.outputs_hash == candidate.outputs_hash:
+        yield "The two runs have the very same outputs."
+    tested = {finding.metric for finding in findings} | {"fits"}
+    if unseen := [kind for kind, names in COLLAPSES.items() if tested.isdisjoint(names)]:
+        yield f"The runs share no scorer that shows {' or '.join(unseen)} output."
+    for f in findings:
+        if not f.collapse and at_stake(f.metric, f.baseline) <= f.margin:
+            yield f"The baseline has less of {f.metric} to lose than the margin. Narrow --margin."

@@ -1,0 +1,154 @@
+"""A run reduced to the numbers that a paired test needs, with none of its text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from witbench.harness import answers
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.errors import UserError
+from witbench.harness.gate.randomness import did_sample
+from witbench.harness.hashing import digest
+from witbench.harness.items import Item
+from witbench.harness.measures import MEASURES, Array, Facts, Measure, share
+from witbench.harness.runs import Run, Scored
+from witbench.harness.statistics import paired
+from witbench.harness.text import normalise
+
+FAILED = share("failed")
+"""Empty outputs, refusals and errors."""
+
+_DECIMALS = 4
+_ITEMS_FOR_NOISE = 2000
+
+
+@dataclass(frozen=True)
+class Figure:
+    measure: Measure
+    signature: str
+    by_item: Array
+    noise: float | None
+    """The variance that the draws of one epoch give the figure. One epoch cannot show it."""
+
+    @property
+    def value(self) -> float:
+        return float(self.measure.aggregate(self.by_item.sum(axis=0)))
+
+
+@dataclass(frozen=True)
+class Profile:
+    system: str
+    fingerprint: str
+    optimised_against: list[str]
+    benchmark: Benchmark
+    signature: str
+    inputs_hash: str
+    """Unlike the signature, it can be had from a task before anything is generated."""
+    outputs_hash: str
+    positions: list[int]
+    epochs: int
+    sampled: bool
+    figures: dict[str, Figure]
+
+    @property
+    def samples(self) -> int:
+        return self.epochs * len(self.positions)
+
+    @property
+    def items(self) -> str:
+        return f"{self.benchmark.task} on {self.benchmark.data}, {len(self.positions):,} items"
+
+
+def profile_of(run: Run) -> Profile:
+    """Epochs that all say the same count as one."""
+    texts: dict[int, dict[int, str]] = {epoch: {} for epoch in sorted(set(run.epochs))}
+    for answer, epoch in zip(run.answers, run.epochs, strict=True):
+        texts[epoch][answer.item.position] = answer.text
+    items = {answer.item.position: answer.item for answer in run.answers}
+    if any(len(said) < len(items) for said in texts.values()):
+        raise UserError(f"{run.log} lacks some samples of an epoch. Run it again.")
+    hashes = [digest(said) for said in texts.values()]
+    sampled = len(set(hashes)) > 1 if len(hashes) > 1 else did_sample(run)
+    epochs = list(texts) if sampled else [min(texts)]
+    figures = {
+        measure.name: figure_of(measure, scored, epochs, sampled=sampled)
+        for measure, scored in measured(run)
+    }
+    return Profile(
+        system=run.system.name,
+        fingerprint=run.system.fingerprint,
+        optimised_against=[name.partition(":")[0] for name in run.system.optimised_against],
+        benchmark=run.benchmark,
+        signature=run.signature,
+        inputs_hash=inputs_hash(items[position] for position in sorted(items)),
+        outputs_hash=digest(hashes[: len(epochs)]),
+        positions=sorted(items),
+        epochs=len(epochs),
+        sampled=sampled,
+        figures={name: figure for name, figure in figures.items() if not np.isnan(figure.value)},
+    )
+
+
+def inputs_hash(items: Iterable[Item]) -> str:
+    return digest([[item.id, item.plain, item.references] for item in items])
+
+
+def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
+    """The scorers' measures, and two that need no scorer, so that every task has them."""
+    for scorer, scored in run.scores.items():
+        yield from ((measure, scored) for measure in MEASURES[scorer] if measure.name != "repeated")
+    outputs: list[Facts] = [
+        {
+            "epoch": epoch,
+            "position": answer.item.position,
+            "failed": bool(answer.failure),
+            "key": normalise(answer.text) or answer.text or None,
+        }
+        for answer, epoch in zip(run.answers, run.epochs, strict=True)
+    ]
+    for name in ("repeated", "failed"):
+        yield known_measures()[name], Scored(f"answers:{answers.VERSION}", outputs)
+
+
+def known_measures() -> dict[str, Measure]:
+    return {m.name: m for measures in (*MEASURES.values(), [FAILED]) for m in measures}
+
+
+def figure_of(measure: Measure, scored: Scored, epochs: Sequence[int], *, sampled: bool) -> Figure:
+    halves = [
+        measure.by_item(facts for facts in scored.outputs if facts["epoch"] in half)
+        for half in (epochs[::2], epochs[1::2])
+        if half
+    ]
+    # Rounded here, so that a run and its baseline file hold the very same numbers.
+    by_item = np.round(np.sum(halves, axis=0), _DECIMALS)
+    noise = _noise(measure, halves, len(epochs)) if sampled else 0.0
+    return Figure(measure, scored.signature, by_item, noise)
+
+
+def _noise(measure: Measure, halves: Sequence[Array], epochs: int) -> float | None:
+    """Odd and even epochs differ by chance alone."""
+    step = -(-len(halves[0]) // _ITEMS_FOR_NOISE)
+    some = [half[::step] for half in halves]
+    if epochs < 2 or any(np.isnan(measure.aggregate(half.sum(axis=0))) for half in some):
+        return None
+    spread = 1 / (epochs // 2) + 1 / (epochs - epochs // 2)
+    return round(paired(measure, *some).error ** 2 / step / spread, _DECIMALS)
+
+
+def shared_figures(a: Profile, b: Profile) -> list[str]:
+    """The names of the figures that both have. Runs that cannot be paired are refused."""
+    if a.signature != b.signature:
+        raise UserError(
+            f"The runs have different signatures: {a.items} ({a.signature}), and {b.items} "
+            f"({b.signature}). Run both with the same task, data and limit."
+        )
+    names = [name for name in a.figures if name in b.figures]
+    for name in names:
+        if (ours := a.figures[name].signature) != (theirs := b.figures[name].signature):
+            raise UserError(
+                f"`{name}` has different signatures in the two runs: {ours}, and {theirs}. Score "
+                "both alike with `inspect score`, and save a baseline file again."
+            )
+    return names

@@ -1,0 +1,196 @@
+"""The runs behind a command's arguments: logs, baseline files, and models that are run for it."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter, validators
+from inspect_ai import Task
+from pydantic import ValidationError
+
+from witbench.harness import workspace
+from witbench.harness.commands import tell
+from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.evaluating import build_task, ensure_run
+from witbench.harness.gate.baselines import is_baseline, load_baseline
+from witbench.harness.gate.planning import MAX_EPOCHS
+from witbench.harness.gate.profiles import Profile, inputs_hash, profile_of
+from witbench.harness.gate.randomness import will_sample
+from witbench.harness.hub import model_folder, weight_files
+from witbench.harness.items import KEY, Item
+from witbench.harness.manifest import MANIFEST_FILE, load_manifest
+from witbench.harness.runs import Run, find_logs, read_run
+from witbench.harness.samples import read_samples
+from witbench.harness.settings import parse_settings
+from witbench.harness.suites import SystemSpec, TaskSpec
+
+SAMPLES = 1200
+"""A side's, by default."""
+_OUTAGE_SHARE = 0.01
+
+Pairs = list[str] | None
+BaselineArguments = Annotated[
+    Pairs, Parameter(name="-B", negative="", help="As -M, for a baseline that is a model.")
+]
+
+
+@Parameter(name="*", negative="", group="For a model that has to be run")
+@dataclass(frozen=True, kw_only=True)
+class Generation:
+    task: str | None = None
+    """The default is that of a stored run, or of the checkpoint, or else punchline."""
+    task_args: Annotated[Pairs, Parameter(name="-T")] = None
+    """A task option, as key=value."""
+    limit: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
+    """Only so many items."""
+    epochs: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=1000))] = None
+    """Outputs an item."""
+    model_args: Annotated[Pairs, Parameter(name="-M")] = None
+    """A model argument, as key=value."""
+    settings: Annotated[Pairs, Parameter(name="--set")] = None
+    """A decoding setting, such as temperature=0.7."""
+    solver: str | None = None
+    """Such as witbench/three_step."""
+    solver_args: Annotated[Pairs, Parameter(name="-S")] = None
+    """A solver argument, as key=value."""
+
+    def system(self, model: str, model_args: Pairs) -> SystemSpec:
+        chosen = {
+            "model": model,
+            "model_args": parse_settings(model_args),
+            "solver": self.solver,
+            "solver_args": parse_settings(self.solver_args),
+        }
+        try:
+            return SystemSpec.model_validate(parse_settings(self.settings) | chosen)
+        except ValidationError as error:
+            raise UserError(f"Bad settings: {invalid_fields(error).lstrip(': ')}.") from None
+
+    def task_spec(self, name: str, stored_options: dict[str, Any] | None = None) -> TaskSpec:
+        given = parse_settings(self.task_args)
+        if own := given.keys() & TaskSpec.model_fields.keys():
+            raise UserError(f"`{min(own)}` is not a task option. See --help.")
+        options = {k: v for k, v in (stored_options or {}).items() if v is not None} | given
+        return TaskSpec(name=self.task or name, limit=self.limit, **options)
+
+
+@dataclass(frozen=True)
+class Side:
+    profile: Profile
+    run: Run | None = None
+    """A baseline file has none."""
+
+
+def resolve(sources: Sequence[tuple[str, Pairs]], options: Generation) -> list[Side]:
+    """Each source comes with its model arguments. Models are run on the items of a stored run."""
+    found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
+    stored = [each.profile for each in found if isinstance(each, Side)]
+    systems = [each for each in found if isinstance(each, SystemSpec)]
+    for (source, given), each in zip(sources, found, strict=True):
+        if isinstance(each, Side) and (given or (not systems and options != Generation())):
+            raise UserError(f"{source} is a finished run. Leave out the options for running one.")
+    if not systems:
+        return [each for each in found if isinstance(each, Side)]
+    if stored:
+        spec, task = _task_like(stored[0], options)
+    else:
+        spec = options.task_spec(trained_for(systems[-1].model))
+        task = build_task(spec)
+    return [
+        each if isinstance(each, Side) else _generated(each, spec, task, options.epochs)
+        for each in found
+    ]
+
+
+def refuse_outage(side: Side) -> None:
+    """A server's failures say nothing of the model: they would fake a regression, or hide one."""
+    if side.run and side.run.failures["error"] > (allowed := _OUTAGE_SHARE * side.run.samples):
+        errors = [sample.output.error or "" for sample in read_samples(side.run.log)]
+        if (count := sum(error.startswith("HTTP 5") for error in errors)) > allowed:
+            raise UserError(
+                f"The server of {side.run.system.model} failed on {count:,} of {len(errors):,} "
+                "samples. Run it again when the server is back."
+            )
+
+
+def trained_for(model: str) -> str:
+    provider, _, name = model.partition("/")
+    manifest = load_manifest(model_folder(name)) if provider == "local" else None
+    return manifest.task if manifest else "punchline"
+
+
+def run_side(spec: TaskSpec, task: Task, system: SystemSpec) -> Side:
+    # Inspect's display writes to standard output, which must hold only the result when piped.
+    run = ensure_run(spec, task, system, "rich" if sys.stdout.isatty() else "none")
+    return Side(profile_of(run), run)
+
+
+def _stored(source: str) -> Side | None:
+    path = workspace.user_path(source)
+    if path.is_dir() and not _is_checkpoint(path):
+        if len(logs := find_logs([path])) != 1:
+            raise UserError(f"{path} holds {len(logs)} logs. Name one log, or a checkpoint.")
+        path = logs[0]
+    if not path.is_file():
+        return None
+    if is_baseline(path):
+        return Side(load_baseline(path))
+    run = read_run(path)
+    return Side(profile_of(run), run)
+
+
+def _model(source: str) -> str:
+    path = workspace.user_path(source)
+    if path.is_dir():
+        return f"local/{source}"
+    if "/" not in source or source[0] in "./~" or path.suffix in (".eval", ".json"):
+        raise UserError(
+            f"There is no file {path}. Give a log, a baseline file, or a model such as local/NAME."
+        )
+    return source
+
+
+def _is_checkpoint(folder: Path) -> bool:
+    return bool(weight_files(folder)) or (folder / MANIFEST_FILE).exists()
+
+
+def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
+    """What can be seen to differ is refused now, before the time or money is spent."""
+    spec = options.task_spec(profile.benchmark.task, profile.benchmark.options)
+    try:
+        task = build_task(spec)
+    except UserError as error:
+        raise UserError(
+            f"Cannot set up the task of the stored run. {error} `-T data=PATH` names moved data."
+        ) from None
+    everything = [Item.model_validate((s.metadata or {})[KEY]) for s in task.dataset]
+    wanted = set(profile.positions)
+    items = [item for item in everything[: options.limit] if item.position in wanted]
+    if inputs_hash(items) != profile.inputs_hash:
+        raise UserError(
+            f"The stored run has another signature: its items ({profile.items}) are not those of "
+            f"{spec.name} now. Restore the data and options, or make the baseline again."
+        )
+    ranking = profile.figures.get(profile.benchmark.ranking)
+    signatures = [scorer.__dict__.get("signature") for scorer in task.scorer or []]
+    if ranking and ranking.signature not in signatures:
+        raise UserError(
+            f"The stored run has another signature of `{ranking.measure.name}` than the task now "
+            f"gives ({ranking.signature}). Make the baseline again, or `inspect score` its log."
+        )
+    if items != everything[: len(items)]:
+        spec.limit, spec.sample_ids = None, [item.id for item in items]
+    elif len(items) < len(everything):
+        spec.limit = len(items)
+    return spec, task
+
+
+def _generated(system: SystemSpec, spec: TaskSpec, task: Task, epochs: int | None) -> Side:
+    items = len(spec.sample_ids or task.dataset[: spec.limit])
+    if epochs is None:
+        epochs = min(MAX_EPOCHS, math.ceil(SAMPLES / items)) if will_sample(system, task) else 1
+    tell(f"{spec.name}: {system.model}, {items:,} items × {epochs}")
+    return run_side(spec.model_copy(update={"epochs": epochs}), task, system)

@@ -1,0 +1,123 @@
+"""Whether a candidate is worse than its baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from scipy.special import stdtrit
+
+from witbench.harness.errors import UserError
+from witbench.harness.gate.profiles import Profile, shared_figures
+from witbench.harness.measures import direction
+from witbench.harness.statistics import holm, paired
+
+Verdict = Literal["pass", "regression", "inconclusive"]
+
+ALPHA = 0.025
+MARGIN = 5.0
+MARGINS = {"bleu": 1.0, "chrf": 1.0}
+COLLAPSES = {
+    "empty": ("failed",),
+    "repeated": ("repeated", "repetition", "no_loop"),
+    "copied": ("not_copied", "copies_prompt", "copies_corpus", "copies_own_data"),
+    "wrong-language": ("in_language", "untranslated"),
+    "unrelated": ("fits",),
+}
+"""The kinds of bad output, each with the measures that show it."""
+
+COLLAPSE_SHARE = 0.2
+"""Of alpha. A collapse is large and needs little, which leaves the rest to the chosen metrics."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    metric: str
+    collapse: str | None
+    """The kind of bad output that it watches for, unless it is one of the chosen metrics."""
+    baseline: float
+    candidate: float
+    loss: float
+    """In points, and positive when the candidate is worse, whichever way the metric runs."""
+    error: float
+    worst: float
+    """The largest loss that is not ruled out."""
+    margin: float
+    p: float
+    """One-sided, and corrected for the whole family."""
+    verdict: Verdict = "inconclusive"
+
+
+def judge(
+    baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float = ALPHA
+) -> list[Finding]:
+    """`margins` names the chosen metrics.
+
+    Failing takes any one test, so those are corrected. Passing takes all, so those need not be.
+    """
+    shared = shared_figures(baseline, candidate)
+    for name in margins:
+        _require(name, baseline, candidate)
+    chosen = [_finding(baseline, candidate, n, margin, alpha) for n, margin in margins.items()]
+    watched = [
+        replace(_finding(baseline, candidate, name, MARGIN, alpha), collapse=kind)
+        for kind, names in COLLAPSES.items()
+        for name in names
+        if name in shared and name not in margins
+    ]
+    chosen = [_decided(each, alpha) for each in _corrected(chosen, 1 - COLLAPSE_SHARE)]
+    watched = [_decided(each, alpha) for each in _corrected(watched, COLLAPSE_SHARE)]
+    # A sound change can trade `fits` for another part of `success`. So it only settles a doubt.
+    in_doubt = any(each.metric == "success" and each.verdict != "pass" for each in chosen)
+    return chosen + [each for each in watched if each.metric != "fits" or in_doubt]
+
+
+def overall(findings: Sequence[Finding]) -> Verdict:
+    verdicts = {finding.verdict for finding in findings}
+    if "regression" in verdicts:
+        return "regression"
+    return "inconclusive" if "inconclusive" in verdicts else "pass"
+
+
+def at_stake(metric: str, baseline: float) -> float:
+    """The most that can be lost."""
+    return baseline if direction(metric) > 0 else 100 - baseline
+
+
+def _require(metric: str, baseline: Profile, candidate: Profile) -> None:
+    for side, profile in (("baseline", baseline), ("candidate", candidate)):
+        if metric not in profile.figures:
+            raise UserError(
+                f"The {side} has no `{metric}`. Score it with `inspect score`, or give --metric "
+                f"one of: {', '.join(profile.figures)}."
+            )
+
+
+def _finding(
+    baseline: Profile, candidate: Profile, metric: str, margin: float, alpha: float
+) -> Finding:
+    before, after = baseline.figures[metric], candidate.figures[metric]
+    found, items = paired(before.measure, before.by_item, after.by_item), len(before.by_item)
+    loss = direction(metric) * found.value
+    reach = float(stdtrit(max(1, items - 1), 1 - alpha)) * found.error
+    if baseline.outputs_hash != candidate.outputs_hash:
+        # A few items can agree by luck, and leave the bootstrap no spread. This much could have
+        # been lost on a share of the items so small that none of them was drawn.
+        reach = max(reach, at_stake(metric, before.value) * (1 - alpha ** (1 / items)))
+    elif loss == 0:
+        reach = 0
+    p = found.p / 2 if loss > 0 else 1 - found.p / 2
+    return Finding(
+        metric, None, before.value, after.value, loss, found.error, loss + reach, margin, p
+    )
+
+
+def _corrected(findings: Sequence[Finding], share_of_alpha: float) -> list[Finding]:
+    ps = holm([finding.p for finding in findings])
+    return [replace(f, p=min(1.0, p / share_of_alpha)) for f, p in zip(findings, ps, strict=True)]
+
+
+def _decided(finding: Finding, alpha: float) -> Finding:
+    """A collapse must be seen. Having to rule each one out would cost sound changes their pass."""
+    if (finding.loss if finding.collapse else finding.worst) <= finding.margin:
+        return replace(finding, verdict="pass")
+    return replace(finding, verdict="regression" if finding.p <= alpha else "inconclusive")
