@@ -4,13 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import MEASURES, Array, Measure
+from witbench.harness.ranks import Wins, possible_places, shared_ranks, significant_wins
+from witbench.harness.ratings.board import RatedColumn, rated
+from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL
 from witbench.harness.runs import Run
 from witbench.harness.statistics import Estimate, estimate
 from witbench.harness.systems import System
 
 LEAKED_PERCENT = 2
 """A checkpoint that was trained on more of the items than this gets no rank."""
+PEOPLE = "human ratings"
+"""Stands for the scorer in a column of stored ratings."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class Column:
     name: str
     scorer: str
     signature: str
+    scale: tuple[int, int] = (0, 100)
 
 
 @dataclass
@@ -29,11 +35,23 @@ class Row:
     failures: dict[str, int]
     tokens: int
     characters: int
+    seconds: float
+    dollars: float | None
     figures: dict[str, Estimate]
     optimised: list[str]
     """The columns whose scorer the system was optimised against."""
+    rated: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By column of ratings: how many ratings, outputs and raters its figure rests on."""
     rank: int | None = None
+    places: tuple[int, int] | None = None
+    """The best and the worst that it may hold."""
     note: str = ""
+
+
+@dataclass(frozen=True)
+class NotRun:
+    system: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,17 @@ class Board:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    not_run: list[NotRun] = field(default_factory=list)
+
+    @property
+    def leading(self) -> list[Column]:
+        """The ranking column, if there is one, and those beside it."""
+        by_name = {column.name: column for column in self.columns}
+        return [by_name[name] for name in (self.ranking, *self.beside) if name in by_name]
+
+    @property
+    def is_ranked_by_people(self) -> bool:
+        return any(c.name == self.ranking and c.scorer == PEOPLE for c in self.columns)
 
 
 def group_runs(runs: Iterable[Run]) -> list[list[Run]]:
@@ -58,42 +87,51 @@ def group_runs(runs: Iterable[Run]) -> list[list[Run]]:
     return sorted(ordered, key=lambda group: (group[0].benchmark.data, group[0].signature))
 
 
-def build_board(runs: Sequence[Run], notes: Sequence[str] = ()) -> Board:
+def build_board(
+    runs: Sequence[Run], notes: Sequence[str] = (), not_run: Sequence[NotRun] = ()
+) -> Board:
     """`runs` is one of `group_runs`."""
-    benchmark = runs[0].benchmark
-    columns: dict[Column, None] = {}
-    suffixes = _suffixes(runs)
+    benchmark, suffixes = runs[0].benchmark, _suffixes(runs)
     names = Counter(run.system.name for run in runs)
-    rows = []
-    for run in runs:
-        figures = _figures(run, suffixes)
-        columns |= dict.fromkeys(figures)
-        system = run.system
-        rows.append(
-            Row(
-                system=system.name + f" @{system.fingerprint[:6]}" * (names[system.name] > 1),
-                fingerprint=system.fingerprint,
-                control=system.is_control,
-                n=run.samples,
-                failures=dict(run.failures),
-                tokens=run.tokens,
-                characters=run.characters,
-                figures={column.name: figure for column, figure in figures.items()},
-                optimised=[c.name for c in figures if _was_optimised(system, c)],
-            )
-        )
+    measured = [_measured(run, suffixes) for run in runs]
+    rows = [_row(run, own, names) for run, own in zip(runs, measured, strict=True)]
+    eligible = [row.fingerprint for row in rows if not row.control and not row.note]
+    ratings = rated({run.system.fingerprint: run.answers for run in runs}, eligible)
+    columns = [_rated_column(each, rows) for each in ratings]
+    columns += dict.fromkeys(column for own in measured for column in own)
+
+    deciding = next((each for each in ratings if each.ranks), None)
+    ranking = deciding.name if deciding else benchmark.ranking
+    if deciding:
+        wins: Wins = {(pair.better, pair.worse) for pair in deciding.pairs if pair.separated}
+    else:
+        wins = _measured_wins(ranking, rows, measured)
+    overall = [each.name for each in ratings if each.question in (FUNNINESS, SUCCESSFUL)]
+    present = {column.name for column in columns} - {ranking}
     remarks = {f"{run.system.model}: {run.system.note}": None for run in runs if run.system.note}
+    unused = _RATED_IN_PART if overall and eligible and not deciding else ""
     return Board(
         task=benchmark.task,
         data=benchmark.data,
         items=len(runs[0].item_ids),
         signature=runs[0].signature,
-        ranking=benchmark.ranking,
-        beside=[name for name in benchmark.beside if any(c.name == name for c in columns)],
-        columns=list(columns),
-        rows=_ranked(rows, benchmark.ranking),
-        notes=[note for note in (benchmark.note, *notes, *remarks) if note],
+        ranking=ranking,
+        beside=[n for n in (benchmark.ranking, *benchmark.beside, *overall) if n in present],
+        columns=columns,
+        rows=_ranked(rows, ranking, wins),
+        notes=[note for note in (unused, benchmark.note, *notes, *remarks) if note],
+        not_run=list(not_run),
     )
+
+
+_RATED_IN_PART = "Human ratings will decide the ranks once every system has them."
+
+
+@dataclass(frozen=True)
+class _Measured:
+    measure: Measure
+    by_item: Array
+    figure: Estimate
 
 
 def _suffixes(runs: Sequence[Run]) -> dict[str, str]:
@@ -109,13 +147,34 @@ def _suffixes(runs: Sequence[Run]) -> dict[str, str]:
     }
 
 
-def _figures(run: Run, suffixes: dict[str, str]) -> dict[Column, Estimate]:
-    return {
-        Column(measure.name + suffixes[scored.signature], scorer, scored.signature): figure
-        for scorer, scored in run.scores.items()
-        for measure in MEASURES[scorer]
-        if (figure := estimate(measure, measure.by_item(scored.outputs)))
-    }
+def _measured(run: Run, suffixes: dict[str, str]) -> dict[Column, _Measured]:
+    found = {}
+    for scorer, scored in run.scores.items():
+        for measure in MEASURES[scorer]:
+            by_item = measure.by_item(scored.outputs)
+            if figure := estimate(measure, by_item):
+                column = Column(measure.name + suffixes[scored.signature], scorer, scored.signature)
+                found[column] = _Measured(measure, by_item, figure)
+    return found
+
+
+def _row(run: Run, measured: dict[Column, _Measured], names: Counter[str]) -> Row:
+    system, figures = run.system, {column.name: own.figure for column, own in measured.items()}
+    leaked = figures["trained_on_item"].value if "trained_on_item" in figures else 0
+    return Row(
+        system=system.name + f" @{system.fingerprint[:6]}" * (names[system.name] > 1),
+        fingerprint=system.fingerprint,
+        control=system.is_control,
+        n=run.samples,
+        failures=dict(run.failures),
+        tokens=run.tokens,
+        characters=run.characters,
+        seconds=run.seconds,
+        dollars=run.dollars,
+        figures=figures,
+        optimised=[column.name for column in measured if _was_optimised(system, column)],
+        note=f"trained on {leaked:.0f}% of these items" if leaked > LEAKED_PERCENT else "",
+    )
 
 
 def _was_optimised(system: System, column: Column) -> bool:
@@ -125,25 +184,50 @@ def _was_optimised(system: System, column: Column) -> bool:
     )
 
 
-def _ranked(rows: list[Row], ranking: str) -> list[Row]:
-    """Controls stand among the systems, where their score puts them, but take no rank."""
-    if not any(ranking in row.figures for row in rows):
-        return sorted(rows, key=lambda row: (row.control, row.system))
-    contenders = []
+def _rated_column(ratings: RatedColumn, rows: Sequence[Row]) -> Column:
+    """Puts its figures in the rows."""
     for row in rows:
-        leaked = row.figures.get("trained_on_item")
-        if ranking not in row.figures:
-            row.note = f"no comparable `{ranking}`; rescore it with `inspect score`"
-        elif ranking in row.optimised:
-            row.note = f"optimised against `{ranking}`"
-        elif leaked and leaked.value > LEAKED_PERCENT:
-            row.note = f"trained on {leaked.value:.0f}% of these items"
-        elif not row.control:
-            contenders.append(row)
-    for row in contenders:
-        score = row.figures[ranking].value
-        row.rank = 1 + sum(other.figures[ranking].value > score for other in contenders)
-    return sorted(
-        rows,
-        key=lambda row: (-row.figures[ranking].value if ranking in row.figures else 1, row.system),
+        if own := ratings.systems.get(row.fingerprint):
+            row.figures[ratings.name] = own.estimate
+            counts = {"ratings": own.ratings, "outputs": own.items, "raters": own.raters}
+            row.rated[ratings.name] = counts
+    return Column(ratings.name, PEOPLE, ratings.signature, (ratings.scale.low, ratings.scale.high))
+
+
+def _measured_wins(
+    ranking: str, rows: Sequence[Row], measured: Sequence[dict[Column, _Measured]]
+) -> Wins:
+    contenders = {
+        row.fingerprint: own
+        for row, columns in zip(rows, measured, strict=True)
+        for column, own in columns.items()
+        if column.name == ranking and not row.control and not _why_unranked(row, ranking)
+    }
+    if not contenders:
+        return set()
+    measure = next(iter(contenders.values())).measure
+    return significant_wins(measure, {system: own.by_item for system, own in contenders.items()})
+
+
+def _why_unranked(row: Row, ranking: str) -> str:
+    if row.control or row.note:
+        return row.note
+    if ranking not in row.figures:
+        return f"no comparable `{ranking}`; rescore it with `inspect score`"
+    return f"optimised against `{ranking}`" if ranking in row.optimised else ""
+
+
+def _ranked(rows: Sequence[Row], ranking: str, wins: Wins) -> list[Row]:
+    """Controls stand among the systems, where their score puts them, but take no rank."""
+    scored = sorted(
+        (row for row in rows if ranking in row.figures),
+        key=lambda row: (-row.figures[ranking].value, row.system),
     )
+    others = [row for row in rows if ranking not in row.figures]
+    for row in rows if scored else ():
+        row.note = _why_unranked(row, ranking)
+    contenders = {row.fingerprint: row for row in scored if not row.control and not row.note}
+    for own, rank in shared_ranks(list(contenders), wins).items():
+        contenders[own].rank = rank
+        contenders[own].places = possible_places(own, list(contenders), wins)
+    return scored + sorted(others, key=lambda row: (row.control, row.system))

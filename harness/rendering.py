@@ -7,27 +7,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from witbench.harness import workspace
-from witbench.harness.leaderboard import Board, Column, Row
+from witbench.harness.leaderboard import PEOPLE, Board, Column, Row
 from witbench.harness.statistics import Estimate
 from witbench.harness.text import one_line, printable
 
 Grid = list[list[str]]
-
-
-def write_results(name: str, boards: Sequence[Board]) -> list[Path]:
-    contents = {"md": as_markdown(boards), "csv": as_csv(boards), "json": as_json(boards)}
-    paths = [workspace.results() / f"{name}.{suffix}" for suffix in contents]
-    for path, content in zip(paths, contents.values(), strict=True):
-        workspace.write_atomically(path, content)
-    return paths
 
 
 def show(boards: Sequence[Board]) -> None:
@@ -36,7 +26,7 @@ def show(boards: Sequence[Board]) -> None:
         console.width = 200
     for board in boards:
         # The ranking comes last, where a terminal leaves it in view.
-        for title, grid in [*_details(board), (_title(board), _summary(board))]:
+        for title, grid in [*_details(board), (title_of(board), _summary(board))]:
             table = Table(title=Text(title), title_justify="left", box=box.SIMPLE_HEAD)
             for header in grid[0]:
                 table.add_column(Text(header), overflow="fold")
@@ -50,12 +40,11 @@ def show(boards: Sequence[Board]) -> None:
 def as_markdown(boards: Sequence[Board]) -> str:
     blocks = []
     for board in boards:
-        blocks += [f"# {_escaped(_title(board))}", markdown_table(_summary(board))]
+        blocks += [f"# {_escaped(title_of(board))}", markdown_table(_summary(board))]
         blocks += map(_escaped, _notes(board))
         for title, grid in _details(board):
             blocks += [f"## {title}", markdown_table(grid)]
-        signatures = dict.fromkeys([board.signature, *(c.signature for c in board.columns)])
-        blocks += ["## Signatures", "\n".join(f"- {_escaped(line)}" for line in signatures)]
+        blocks += ["## Signatures", "\n".join(f"- {_escaped(s)}" for s in signatures_of(board))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -87,8 +76,11 @@ def as_csv(boards: Sequence[Board]) -> str:
 
 
 def as_json(boards: Sequence[Board]) -> str:
-    content = {"format_version": 1, "boards": [asdict(board) for board in boards]}
-    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+    listed = [
+        asdict(board) | {"notes": [*board.notes, *(f"Not run: {n.system}." for n in board.not_run)]}
+        for board in boards
+    ]
+    return json.dumps({"format_version": 1, "boards": listed}, indent=1, ensure_ascii=False) + "\n"
 
 
 def spreadsheet_text(text: str) -> str:
@@ -96,63 +88,98 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-def _title(board: Board) -> str:
+def title_of(board: Board) -> str:
     return f"{board.task} on {board.data}, {board.items:,} items"
 
 
 def _notes(board: Board) -> list[str]:
-    unranked = [f"Not ranked: {row.system}: {row.note}." for row in board.rows if row.note]
+    return [key_of(board), *_omissions(board), *board.notes]
+
+
+def key_of(board: Board) -> str:
+    """How to read the figures and marks that this board has."""
     key = "Figures run from 0 to 100, with their 95% intervals."
+    if any(column.scorer == PEOPLE for column in board.columns):
+        key += " Human ratings keep their own scale"
+        key += ", and decide the ranks." if board.is_ranked_by_people else "."
+    if any(rank_of(board, row).endswith("=") for row in board.rows):
+        key += " = marks a rank shared by systems that paired tests cannot tell apart."
     if any(row.optimised for row in board.rows):
         key += " † marks a scorer that the system was optimised against."
-    return [key, *unranked, *board.notes]
+    return key
+
+
+def _omissions(board: Board) -> list[str]:
+    unranked = [f"Not ranked: {row.system}: {row.note}." for row in board.rows if row.note]
+    return [*(f"Not run: {each.system}. {each.reason}" for each in board.not_run), *unranked]
+
+
+def rank_of(board: Board, row: Row) -> str:
+    if row.rank is None:
+        return "control" if row.control else "–"
+    return str(row.rank) + "=" * (sum(other.rank == row.rank for other in board.rows) > 1)
 
 
 def _summary(board: Board) -> Grid:
-    present = {column.name for column in board.columns}
-    names = [name for name in (board.ranking, *board.beside) if name in present]
-    return [["rank", "system", *names, "n", "failed", "usage"]] + [
+    return [["rank", "system", *(c.name for c in board.leading), "n", "failed", "usage"]] + [
         [
-            str(row.rank or ("control" if row.control else "–")),
+            rank_of(board, row),
             row.system,
-            *(_cell(row, name) for name in names),
+            *(_cell(row, column) for column in board.leading),
             f"{row.n:,}",
-            _failures(row),
+            failures_of(row),
             _usage(row),
         ]
         for row in board.rows
     ]
 
 
-def _details(board: Board) -> Iterator[tuple[str, Grid]]:
-    """A table for each scorer of several figures, and one for all the others."""
-    counts = Counter(column.scorer for column in board.columns)
+def further_columns(board: Board) -> dict[str, list[Column]]:
+    """By title: a table for each scorer of several figures, and one for all the others."""
+    counts, leading = Counter(column.scorer for column in board.columns), board.leading
     tables: dict[str, list[Column]] = {}
     for column in board.columns:
-        if column.name not in (board.ranking, *board.beside):
-            title = column.scorer if counts[column.scorer] > 1 else "further figures"
-            tables.setdefault(title, []).append(column)
-    for title, columns in tables.items():
-        cells = [[r.system, *(_cell(r, c.name) for c in columns)] for r in board.rows]
+        if column not in leading:
+            apart = counts[column.scorer] > 1 or column.scorer == PEOPLE
+            tables.setdefault(column.scorer if apart else "further figures", []).append(column)
+    return tables
+
+
+def _details(board: Board) -> Iterator[tuple[str, Grid]]:
+    for title, columns in further_columns(board).items():
+        cells = [[row.system, *(_cell(row, column) for column in columns)] for row in board.rows]
         yield title, [["system", *(column.name for column in columns)], *cells]
+
+
+def signatures_of(board: Board) -> list[str]:
+    return list(dict.fromkeys([board.signature, *(column.signature for column in board.columns)]))
 
 
 def _usage(row: Row) -> str:
     counts = {"tokens": row.tokens, "characters": row.characters}
-    return ", ".join(f"{count:,} {unit}" for unit, count in counts.items() if count)
+    used = [f"{count:,} {unit}" for unit, count in counts.items() if count]
+    return ", ".join([*used, as_dollars(row.dollars)] if row.dollars else used)
 
 
-def _cell(row: Row, column: str) -> str:
-    if (figure := row.figures.get(column)) is None:
+def as_dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def _cell(row: Row, column: Column) -> str:
+    if (figure := row.figures.get(column.name)) is None:
         return ""
-    return with_interval(figure) + " †" * (column in row.optimised)
+    return with_interval(figure, decimals_of(column)) + " †" * (column.name in row.optimised)
 
 
-def with_interval(figure: Estimate) -> str:
-    return f"{figure.value:.1f} ({figure.low:.1f}–{figure.high:.1f})"
+def decimals_of(column: Column) -> int:
+    return 2 if column.scorer == PEOPLE else 1
 
 
-def _failures(row: Row) -> str:
+def with_interval(figure: Estimate, decimals: int = 1) -> str:
+    return "{:.{d}f} ({:.{d}f}–{:.{d}f})".format(figure.value, figure.low, figure.high, d=decimals)
+
+
+def failures_of(row: Row) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in sorted(row.failures.items())) or "0"
 
 
