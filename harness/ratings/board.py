@@ -11,7 +11,7 @@ from witbench.harness.ratings.attribution import by_key, by_question, entries_of
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale, scale_named
 from witbench.harness.ratings.standings import Entry, Judged, Pair, Standing, standings
-from witbench.harness.ratings.store import stored_ratings
+from witbench.harness.ratings.store import counted_ratings, stored_studies
 
 MIN_OUTPUTS = 5
 MATCH = 0.9
@@ -76,7 +76,8 @@ def pools() -> dict[tuple[str, str], Pool]:
     """By scale and question."""
     ratings: dict[tuple[str, str], dict[object, Rating]] = defaultdict(dict)
     samples: dict[tuple[str, str], list[Counter[str]]] = defaultdict(list)
-    for study, stored in stored_ratings():
+    for study in stored_studies():
+        stored = counted_ratings(study)
         for question, answers in by_question(r for r in stored if r.text).items():
             # A file that was imported into two studies counts once.
             ratings[study.scale_name, question] |= {(r.unit, r.rater, r.value): r for r in answers}

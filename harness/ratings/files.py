@@ -85,7 +85,7 @@ def without_duplicates(ratings: Sequence[Rating], problems: list[str]) -> list[R
         if first.value != rating.value:
             problems.append(
                 f"{rating.place}: {rating.rater} rated the same item differently in row {first.row}. "
-                "Keep one, or if they are two people's, add a `rater` column or give --anonymous."
+                "Keep one; for two people's, add a `rater` column or give --anonymous."
             )
     # Numbered by id, so that a sorted copy, or one without leading zeros, gives the same.
     return [

@@ -62,6 +62,11 @@ class Scale:
         return self.name == "pairwise"
 
     @property
+    def worded(self) -> bool:
+        """Its answers are words, not numbers."""
+        return self.words in (_YES_NO, _VOTES)
+
+    @property
     def steps(self) -> list[float]:
         return list(self.labels if self.is_pairwise else range(self.low, self.high + 1))
 
@@ -84,7 +89,7 @@ class Scale:
     def allowed(self) -> str:
         if self.is_pairwise:
             return "A, B or tie"
-        return "yes or no" if self.words is _YES_NO else f"a number from {self.low} to {self.high}"
+        return "yes or no" if self.worded else f"a number from {self.low} to {self.high}"
 
 
 def number_in(cell: str) -> float | None:

@@ -1,8 +1,8 @@
 """From the ratings of each system's outputs to its figure, and the tests between systems."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import NamedTuple
@@ -130,28 +130,34 @@ def _shares(entry: Entry, worst: float) -> dict[float, float]:
 
 class Vote(NamedTuple):
     item: str
-    rater: str
+    rating: Rating
     system: str
     rival: str
-    value: float
+
+
+def sides(system: str, entry: Entry) -> Iterator[tuple[str, Rating, bool]]:
+    """Each rating with its item, and whether the system wrote `text` and not `rival`."""
+    for output in entry.outputs:
+        for rating in output.ratings:
+            alike = rating.rival_key in ("", rating.key)
+            yield (
+                output.item,
+                rating,
+                rating.system == system if alike else rating.key == output.key,
+            )
 
 
 def votes_between(entries: Mapping[str, Entry]) -> list[Vote]:
     """A vote between two texts counts for every pair of systems that wrote them."""
-    sides: dict[Rating, tuple[Counter[str], Counter[str]]] = {}
-    items = {}
+    writers: dict[Rating, tuple[str, list[str], list[str]]] = {}
     for name, entry in entries.items():
-        for output in entry.outputs:
-            for rating in output.ratings:
-                items[rating] = output.item
-                first = rating.key == output.key
-                if rating.rival_key in ("", rating.key):
-                    first = rating.system == name
-                sides.setdefault(rating, (Counter(), Counter()))[not first][name] += 1
+        for item, rating, first in sides(name, entry):
+            _, systems, rivals = writers.setdefault(rating, (item, [], []))
+            (systems if first else rivals).append(name)
     return [
-        Vote(items[rating], rating.person, system, rival, rating.value)
-        for rating, (systems, rivals) in sides.items()
-        for system, rival in product(systems.elements(), rivals.elements())
+        Vote(item, rating, system, rival)
+        for rating, (item, systems, rivals) in writers.items()
+        for system, rival in product(systems, rivals)
         if system != rival
     ]
 

@@ -14,7 +14,7 @@ from witbench.harness.ratings.studies import Study
 VERSION = 1
 EVERYONE = ""
 
-_IDENTITY = "study, rater, question, context, text, system, rival, rival_system, repeat"
+_IDENTITY = "study, rater, question, context, text, system, rival, rival_system, item"
 _FIELDS = ", ".join(Rating._fields)
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -74,12 +74,17 @@ def opened() -> Iterator["Store"]:
         ) from None
 
 
-def stored_ratings() -> list[tuple[Study, list[Rating]]]:
-    """Each study with the ratings that count. Where there is no store, none is made."""
+def stored_studies() -> list[Study]:
+    """Where there is no store, none is made."""
     if not store_path().exists():
         return []
     with opened() as store:
-        return [(study, store.counted(study.name)) for study in store.studies()]
+        return store.studies()
+
+
+def counted_ratings(study: Study) -> list[Rating]:
+    with opened() as store:
+        return store.counted(study.name)
 
 
 class Store:

@@ -1,13 +1,23 @@
 """A study: what is put to raters, and the key that says which system wrote it."""
 
+import re
 import secrets
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import Scale, scale_named
+
+MAX_SYSTEMS = 100
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,79}", name):
+        raise UserError(f"{name!r} cannot name a study. Use letters, digits and hyphens.")
+    return name
 
 
 class Output(NamedTuple):

@@ -28,7 +28,7 @@ def bradley_terry(
     number = {name: n for n, name in enumerate(names)}
     first = np.array([number[vote.system] for vote in votes], dtype=int)
     second = np.array([number[vote.rival] for vote in votes], dtype=int)
-    values = np.array([vote.value for vote in votes])
+    values = np.array([vote.rating.value for vote in votes])
     wins = np.zeros((len(names), len(names)))
     np.add.at(wins, (first, second), values)
     np.add.at(wins, (second, first), 1 - values)
@@ -54,7 +54,7 @@ def bradley_terry(
             by_win[:, lent_first] - by_win[:, lent_second],
         ]
     )
-    crossing = Crossing([vote.item for vote in votes], [vote.rater for vote in votes])
+    crossing = Crossing([vote.item for vote in votes], [vote.rating.person for vote in votes])
     surprise, rates = values - chance[first, second], _win_rates(logs, failures).round(9)
     figures = {
         name: crossing.figure(
