@@ -1,5 +1,6 @@
 """`witbench run` and `witbench leaderboard`."""
 
+import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -80,6 +81,8 @@ def leaderboard(
         controls: Run the controls that a board lacks.
     """
     check_name(name)
+    # Runs are a million lasting objects, which each collection would walk.
+    gc.set_threshold(100_000)
     boards = []
     for group in group_runs(_read_runs([workspace.user_path(log) for log in logs])):
         added, missing = _controls_like(group) if controls else ([], [])

@@ -108,6 +108,34 @@ def test_one_bad_system_does_not_lose_the_others(witbench, suite):
     assert "Not run: local/absent." in boards(output)[0]["notes"]
 
 
+def test_a_board_says_why_without_keys_or_folders(witbench, suite, home, monkeypatch, write_csv):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("MY_TOKEN", "abcd-efgh-ijkl")
+    (home / "broken.py").write_text(
+        "from inspect_ai.solver import solver\n@solver\ndef broken():\n"
+        "    raise MemoryError(f'abcd-efgh-ijkl at http://me:pw@localhost/ in {__file__}')"
+    )
+    file = write_csv([{"id": "other", "output": "So."}], "run.csv")
+    failing = [
+        '"openai/gpt-4o"',
+        f'{{model = "control/echo", solver = "{home}/broken.py"}}',
+        f'{{model = "replay/astray", model_args = {{file = "{file}"}}}}',
+    ]
+    path = suite(*failing, '"control/echo"', task='scorers = "none"\nlimit = 1')
+    status, output, errors = witbench("run", path, "--json")
+    assert status == 1
+    keyless, broken, astray = (each["reason"] for each in boards(output)[0]["not_run"])
+    assert "OPENAI_API_KEY" in keyless
+    assert broken == "MemoryError: [key] at http://localhost/ in broken.py."
+    assert astray.startswith("Every item ended in an error")
+    assert "abcd" not in errors
+    for suffix in ("md", "html"):
+        written = (home / "results" / f"mine.{suffix}").read_text()
+        assert "Not run: openai/gpt-4o." in written
+        assert "MemoryError" in written
+        assert str(home) not in written
+
+
 @pytest.mark.parametrize(
     ("system", "task", "message"),
     [
