@@ -55,17 +55,17 @@ def entries_of(study: Study, ratings: Sequence[Rating]) -> dict[str, Entry]:
 
 
 def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:
-    unnamed = _systems_of_files([rating for rating in ratings if not rating.system])
+    unnamed = _names_of_origins(rating for rating in ratings if not rating.system)
     # One prompt for all, such as "Tell me a joke", does not make them one item.
     prompted = len({rating.context for rating in ratings}) > 1
     items: dict[str, str] = {}
     outputs: dict[str, dict[tuple[str, int], list[Rating]]] = defaultdict(lambda: defaultdict(list))
     for rating in ratings:
-        sides = [(rating.system or unnamed[rating.file], rating.key)]
+        sides = [(rating.system or unnamed.get(rating.origin, ""), rating.key)]
         if rating.rival_system:
             sides.append((rating.rival_system, rating.rival_key or rating.key))
         elif rating.rival:
-            sides.append((unnamed[rating.file], rating.rival_key))
+            sides.append((unnamed.get(rating.origin, ""), rating.rival_key))
         for system, key in sides:
             items.setdefault(key, (prompted and rating.context) or rating.item or key)
             outputs[system][key, rating.repeat].append(rating)
@@ -75,22 +75,13 @@ def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:
     }
 
 
-def _systems_of_files(ratings: Iterable[Rating]) -> Mapping[str, str]:
-    """A file that names no system is one. Files with mostly the same texts are the same one."""
-    keys: dict[str, set[str]] = defaultdict(set)
+def _names_of_origins(ratings: Iterable[Rating]) -> Mapping[str, str]:
+    files: dict[str, set[str]] = defaultdict(set)
     for rating in ratings:
-        keys[rating.file].add(rating.key)
-    first_with: dict[str, str] = {}
-    leader = {}
-    for file, its in keys.items():
-        shared = Counter(first_with[key] for key in its if key in first_with).most_common(1)
-        leader[file] = shared[0][0] if shared and 2 * shared[0][1] >= len(its) else file
-        first_with |= dict.fromkeys(its - first_with.keys(), leader[file])
-    stems = Counter(Path(file).stem for file in set(leader.values()))
-    others = Counter(leader.values())
-
-    def name(file: str) -> str:
-        stem = Path(file).stem if stems[Path(file).stem] == 1 else file
-        return stem if others[file] == 1 else f"{stem} and {others[file] - 1} more"
-
-    return {file: name(first) for file, first in leader.items()}
+        files[rating.origin].add(rating.file)
+    stems = Counter(Path(origin).stem for origin in files)
+    return {
+        origin: (Path(origin).stem if stems[Path(origin).stem] == 1 else origin)
+        + f" and {len(its) - 1} more" * (len(its) > 1)
+        for origin, its in files.items()
+    }

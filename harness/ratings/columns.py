@@ -45,10 +45,10 @@ class FileOptions:
 
 # Each list is in order of preference.
 _TEXT = (
-    "punchline text joke output completion response generation translation fr textfr fulljoke "
-    "joketext sentence текст шутка анекдот french texte blague traduction"
+    "punchline output completion generation translation traduction french fr textfr text joke "
+    "fulljoke joketext sentence response текст шутка анекдот texte blague"
 )
-_CONTEXT = "setup prompt context topic english en texten тема"
+_CONTEXT = "setup prompt context topic english en texten input тема"
 _SYSTEM = "system model systemname modelname runid method система модель système modèle"
 _RATER = (
     "rater raterid annotator annotatorid workerid worker judge evaluator participant "

@@ -22,7 +22,7 @@ from witbench.harness.ratings.store import Store
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Entrant, Output, Study, Unit, checked_name
 from witbench.harness.runs import Run, find_logs, read_run
 from witbench.harness.tables import column_key
-from witbench.harness.text import first_half
+from witbench.harness.text import first_half, one_line
 
 MAX_UNITS = 20_000
 MIN_CONTROL_ITEMS = 5
@@ -139,8 +139,9 @@ def _runs(logs: Sequence[Path], task: str | None) -> list[Run]:
 
 
 def _output(item: Item, text: str) -> Output:
-    """A joke that starts with the given words needs no prompt beside it."""
-    return Output(item.id, "" if item.first_words else item.plain, text)
+    """A joke that starts with the given words needs no prompt beside it. Line breaks would give
+    the references away, since a model's answer is read as one line."""
+    return Output(item.id, "" if item.first_words else item.plain, one_line(text))
 
 
 def _entrant(run: Run, items: Sequence[Item], seed: int, has_namesake: bool) -> Entrant:
@@ -161,11 +162,11 @@ def _entrant(run: Run, items: Sequence[Item], seed: int, has_namesake: bool) -> 
 
 def _controls(items: Sequence[Item]) -> Iterator[Entrant]:
     """A real joke and a spoiled one, which an attentive rater tells apart."""
-    references = [(item, item.references[0].strip()) for item in items if item.references]
+    references = [(item, item.references[0]) for item in items if item.references]
     if not references:
         texts = {"echo": [(item, item.plain) for item in items]}
     elif items[0].task in ("punchline", "open_joke"):
-        shuffled = [(item, item.decoys["shuffled"].strip()) for item, _ in references]
+        shuffled = [(item, item.decoys["shuffled"]) for item, _ in references]
         texts = {"reference": references, "shuffled": shuffled}
     else:
         # Another item's answer is here a whole joke, and may be a good one.

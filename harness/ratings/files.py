@@ -14,7 +14,7 @@ from witbench.harness.tables import Layout, Row, Table, Wanted, column_key, read
 
 __all__ = ["FileOptions", "Rating", "RatingFile", "read_ratings"]
 
-MAX_RATINGS = 1_000_000
+MAX_RATINGS = 500_000
 _PROBLEMS_SHOWN = 10
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "skip", "skipped", "{}"}
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
@@ -84,7 +84,7 @@ def without_duplicates(ratings: Sequence[Rating], problems: list[str]) -> list[R
         first = ids[rating.unit, rating.rater, rating.question].setdefault(rating.item, rating)
         if first.value != rating.value:
             problems.append(
-                f"{rating.place}: {rating.rater} rated the same item differently in row {first.row}. "
+                f"{rating.place}: {rating.rater} rated this item differently in row {first.row}. "
                 "Keep one; for two people's, add a `rater` column or give --anonymous."
             )
     # Numbered by id, so that a sorted copy, or one without leading zeros, gives the same.
@@ -106,6 +106,8 @@ def _scale(path: Path, slot: Slot, options: FileOptions) -> Scale | None:
         )
     if scale and scale.name == "joker" and slot.scale != "joker":
         raise UserError(f"{path} has no column named after a JOKER judgement. Rename its columns.")
+    if slot.scale == "joker" and options.question:
+        raise UserError(f"{path} names its questions. Leave out --question.")
     if slot.rater and options.anonymous:
         raise UserError(f"{path} names its raters. Leave out --anonymous.")
     if slot.system and options.system_name:

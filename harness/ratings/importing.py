@@ -111,6 +111,7 @@ class Ledger:
         self._said: dict[object, set[str]] = defaultdict(set)
         self._said_if_damaged: dict[object, set[str]] = defaultdict(set)
         self._counts: Counter[str] = Counter()
+        self._origins: dict[str, str] = {}
         for rating in earlier:
             self._note(rating)
         self._earlier = set(self._counts)
@@ -123,9 +124,9 @@ class Ledger:
         outcome, problems = Outcome(), []
         originals = {} if batch.names_raters else self._originals(batch.ratings)
         outcome.copy_of = next((name.split(ANONYMOUS)[0] for name in originals.values()), None)
-        for rating in batch.ratings:
-            if rating.rater in originals:
-                rating = rating._replace(rater=originals[rating.rater])
+        origin = self._origin(batch)
+        for read in batch.ratings:
+            rating = read._replace(rater=originals.get(read.rater, read.rater), origin=origin)
             old = self._ratings.get(_identity(rating))
             if old and old.value != rating.value:
                 outcome.replaced.append(old)
@@ -147,10 +148,16 @@ class Ledger:
     def _note(self, rating: Rating) -> None:
         self._counts[rating.rater] += _identity(rating) not in self._ratings
         self._ratings[_identity(rating)] = rating
+        self._origins.setdefault(rating.key, rating.origin)
         whole, *damaged = _statements(rating)
         self._said[whole].add(rating.rater)
         for statement in damaged:
             self._said_if_damaged[statement].add(rating.rater)
+
+    def _origin(self, batch: Batch) -> str:
+        keys = {rating.key for rating in batch.ratings}
+        shared = Counter(self._origins[key] for key in keys if key in self._origins).most_common(1)
+        return shared[0][0] if shared and 2 * shared[0][1] >= len(keys) else str(batch.path)
 
     def _agreeing(self, rating: Rating) -> Iterator[set[str]]:
         """Who said the same, also where one of the two files lost letters to a code page."""

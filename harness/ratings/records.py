@@ -1,6 +1,8 @@
 """One rating, and the text that it is bound to."""
 
 import unicodedata
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from witbench.harness.ratings.scales import FUNNINESS
@@ -15,9 +17,13 @@ def shown(context: str, text: str) -> str:
     return unicodedata.normalize("NFC", one_line(f"{context} {text}"))
 
 
-def after_code_pages(text: str) -> set[str]:
-    """The text, and what Excel's plain CSV leaves of it on a Russian or a Western Windows."""
-    return {text, *(text.encode(page, "replace").decode(page) for page in ("cp1251", "cp1252"))}
+@lru_cache(maxsize=4096)
+def after_code_pages(text: str) -> frozenset[str]:
+    """The text, and what Excel's plain CSV leaves of it on a Russian or a Western Windows. A file
+    with few letters beyond ASCII may also be read in the other's code page."""
+    pages = product(["cp1251", "cp1252"], repeat=2)
+    forms = (text.encode(saved, "replace").decode(read, "replace") for saved, read in pages)
+    return frozenset([text, *forms])
 
 
 class Rating(NamedTuple):
@@ -39,6 +45,8 @@ class Rating(NamedTuple):
     rival_system: str = ""
     file: str = ""
     row: int = 0
+    origin: str = ""
+    """The first file with mostly these texts, which stands for a system that none names."""
 
     @property
     def key(self) -> str:

@@ -1,6 +1,5 @@
 "use strict";
 
-const MOST_BUTTONS = 11;
 const byId = (id) => document.getElementById(id);
 const invite = location.hash.slice(1).replace(/[^\w-]/g, "");
 let study, progress, values, secret, busy;
@@ -75,9 +74,12 @@ function show(next, flagged = false) {
   passTurn();
 }
 
+// The digits have their own keys, and 10 has X.
+const hasKey = ({ value }) => value > -10 && value <= 10;
+
 function question([name, wording]) {
   const group = make("fieldset", { name }, make("legend", { textContent: wording }));
-  if (study.options.length > MOST_BUTTONS) return make("form", {}, typed(group));
+  if (!study.options.every(hasKey)) return make("form", {}, typed(group));
   for (const { value, label } of study.options) {
     const key = study.worded ? label[0].toLowerCase() : value === 10 ? "x" : String(value);
     const face = study.worded ? label : String(value);
