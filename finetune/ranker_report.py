@@ -69,14 +69,25 @@ class Table:
             [*about, "metric", "value", "low", "high", "signature"],
             (
                 [
-                    *(self.data, self.negatives, row.encoder, row.loss or "", self.n),
-                    *(row.trained_on_items, name, *astuple(figure)),
+                    *self._about(row),
+                    name,
+                    *astuple(figure),
                     f"{self.signature} encoder:{row.weights}",
                 ]
                 for row in self.rows
                 for name, figure in row.figures.items()
             ),
         )
+
+    def _about(self, row: Row) -> list[str | float]:
+        return [
+            self.data,
+            self.negatives,
+            row.encoder,
+            row.loss or "",
+            self.n,
+            row.trained_on_items,
+        ]
 
     def as_json(self) -> str:
         rows = {loss: dict(zip(FIGURES, values, strict=True)) for loss, values in REPORTED.items()}
