@@ -20,7 +20,7 @@ class Binder:
                 self._runs_named[name].append(run)
             for answer in run.answers:
                 for item_id in {answer.item.id, *answer.item.rows}:
-                    self._answers[id(run), item_id].append(answer)
+                    self._answers[id(run), item_id.lstrip("0")].append(answer)
 
     def bind(self, ratings: Sequence[Rating]) -> list[Rating]:
         bound, problems = [], dict[str, None]()
@@ -47,7 +47,7 @@ class Binder:
                 f"{len(runs)} of the logs are of {system or 'an unnamed system'}. "
                 "Give one --log for each system, and its model in a `system` column."
             )
-        if not (answers := self._answers.get((id(runs[0]), item_id))):
+        if not (answers := self._answers.get((id(runs[0]), item_id.lstrip("0")))):
             raise UserError(f"{runs[0].log} has no item {item_id!r}. Mend the id.")
         same = {a.text: a for a in answers if not text or shown("", a.text) == shown("", text)}
         if not same:

@@ -1,6 +1,7 @@
 """Any rating file as plain records."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,9 @@ __all__ = ["FileOptions", "Rating", "RatingFile", "read_ratings"]
 MAX_RATINGS = 500_000
 _PROBLEMS_SHOWN = 10
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "skip", "skipped", "{}"}
+_SUMMARIES = {"total", "sum", "average", "mean", "итого", "среднее", "moyenne"}
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ def ratings_in(table: Table, path: Path, options: FileOptions) -> RatingFile:
         raise UserError(f"{path} is over the limit of {MAX_RATINGS:,} ratings. Split it.")
     problems: list[str] = []
     ratings = list(_records(table, path, slots, scale, options, problems))
+    problems += _likely_slips(ratings)
     if options.anonymous:
         ratings = _with_a_rater_each(ratings)
     ratings = without_duplicates(ratings, problems)
@@ -87,11 +91,11 @@ def without_duplicates(ratings: Sequence[Rating], problems: list[str]) -> list[R
                 f"{rating.place}: {rating.rater} rated this item differently in row {first.row}. "
                 "Keep one; for two people's, add a `rater` column or give --anonymous."
             )
-    # Numbered by id, so that a sorted copy, or one without leading zeros, gives the same.
+    # Numbered by id, so that a sorted copy gives the same.
     return [
         rating._replace(repeat=n) if n else rating
         for same in ids.values()
-        for n, rating in enumerate(sorted(same.values(), key=lambda r: r.item.zfill(20)))
+        for n, rating in enumerate(sorted(same.values(), key=lambda r: r.item))
     ]
 
 
@@ -139,39 +143,64 @@ def _records(
 def _record(
     row: Row, slot: Slot, scale: Scale | None, options: FileOptions, path: Path, number: int
 ) -> Rating:
-    def cell(key: str | None) -> str:
+    def text(key: str | None) -> str:
         return _FORMULA_GUARD.sub("", row[key]) if key else ""
 
-    written, system, rival_system = row[slot.value], cell(slot.system), cell(slot.rival_system)
+    def name(key: str | None) -> str:
+        """As it reads once a spreadsheet has saved it."""
+        return _LEADING_ZEROS.sub("", text(key))
+
+    for key in (slot.rater, slot.system, slot.rival_system):
+        if key and not row[key]:
+            raise UserError(f"`{key}` is blank beside a rating. Fill it in.")
+    identified = text(slot.text) or text(slot.context) or name(slot.item)
+    if slot.text and not identified:
+        raise UserError(f"`{slot.text}` is blank beside a rating. Fill it in, or remove the row.")
+    rater = [options.rater_name, name(slot.rater), slot.own_rater]
+    rating = Rating(
+        text=text(slot.text),
+        context=text(slot.context),
+        system=name(slot.system) or options.system_name or "",
+        rater="/".join(filter(None, rater)) or path.stem,
+        value=_value(row, slot, scale),
+        question=slot.question,
+        item=name(slot.item) if identified else f"row {number}",
+        rival=text(slot.rival),
+        rival_system=name(slot.rival_system),
+        file=str(path),
+        row=number,
+    )
+    return rating.in_order() if slot.scale == "pairwise" else rating
+
+
+def _value(row: Row, slot: Slot, scale: Scale | None) -> float:
+    written = row[slot.value]
     value = scale.value_of(written) if scale else number_in(written)
-    if slot.rival_system and written in (system, rival_system):
-        value = float(written == system)
+    sides = [row[slot.system], row[slot.rival_system]] if slot.system and slot.rival_system else []
+    if written in sides:
+        by_name = float(written == sides[0])
+        if value not in (None, by_name):
+            raise UserError(f"{written!r} names both a side and a system. Write left or right.")
+        return by_name
     if value is None:
         allowed = scale.allowed if scale else "a number"
         raise UserError(
             f"`{slot.value}` is {written[:40]!r}. Make it {allowed}, or leave it blank."
         )
-    for key in (slot.rater, slot.system, slot.rival_system):
-        if key and not row[key]:
-            raise UserError(f"`{key}` is blank beside a rating. Fill it in.")
-    item = cell(slot.item)
-    if slot.text and not (cell(slot.text) or item or cell(slot.context)):
-        raise UserError(f"`{slot.text}` is blank beside a rating. Fill it in, or remove the row.")
-    rater = [options.rater_name, cell(slot.rater), slot.own_rater]
-    rating = Rating(
-        text=cell(slot.text),
-        context=cell(slot.context),
-        system=system or options.system_name or "",
-        rater="/".join(filter(None, rater)) or path.stem,
-        value=value,
-        question=slot.question,
-        item=item if item or slot.text or slot.context else f"row {number}",
-        rival=cell(slot.rival),
-        rival_system=rival_system,
-        file=str(path),
-        row=number,
-    )
-    return rating.in_order() if slot.scale == "pairwise" else rating
+    return value
+
+
+def _likely_slips(ratings: Sequence[Rating]) -> Iterator[str]:
+    """Each of these would otherwise pass as one more system, rater or item."""
+    spellings: dict[tuple[str, str], str] = {}
+    for role in ("system", "rival_system", "rater"):
+        for name, rating in {getattr(rating, role): rating for rating in ratings}.items():
+            folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            if (other := spellings.setdefault((role.removeprefix("rival_"), folded), name)) != name:
+                yield f"{rating.place}: {name!r} is elsewhere spelt {other!r}. Spell them alike."
+    for last in ratings[-1:]:
+        if {column_key(last.text), column_key(last.item)} & _SUMMARIES:
+            yield f"{last.place}: this row sums up the others. Remove it."
 
 
 def _with_a_rater_each(ratings: Sequence[Rating]) -> list[Rating]:

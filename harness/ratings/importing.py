@@ -124,6 +124,9 @@ class Ledger:
         outcome, problems = Outcome(), []
         originals = {} if batch.names_raters else self._originals(batch.ratings)
         outcome.copy_of = next((name.split(ANONYMOUS)[0] for name in originals.values()), None)
+        # A rater's name can lose its letters too.
+        for name in self._counts:
+            originals |= {form: name for form in after_code_pages(name) if form not in self._counts}
         origin = self._origin(batch)
         for read in batch.ratings:
             rating = read._replace(rater=originals.get(read.rater, read.rater), origin=origin)

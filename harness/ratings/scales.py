@@ -44,7 +44,7 @@ _VOTES = {
     **dict.fromkeys(["tie", "draw", "equal", "same", "both", "neither", "none"], TIE),
     **dict.fromkeys(["bothgood", "bothbad", "tiebothbad"], TIE),
 }
-_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -163,15 +163,14 @@ def votes_between(entries: Mapping[str, Entry]) -> list[Vote]:
 
 
 def _pairs(table: Mapping[str, Standing], figures: Mapping[str, Figure], span: int) -> list[Pair]:
-    names = list(combinations(table, 2))
-    tests = []
+    names, pairs = list(combinations(table, 2)), []
     for better, worse in names:
         gap = figures[better] - figures[worse]
         growth = gap.growth_needed(-span, span, len(names))
-        tests.append((gap.estimate(-span, span), gap.p(-span, span), growth))
-    pairs = []
-    for pair, (gap, _, growth), p in zip(names, tests, holm([t[1] for t in tests]), strict=True):
-        have = sum(table[name].ratings for name in pair)
+        have = table[better].ratings + table[worse].ratings
         more = None if growth is None else max(1, math.ceil(have * (growth - 1)))
-        pairs.append(Pair(*pair, gap, p, 0 if p < LEVEL else more))
-    return pairs
+        pairs.append(Pair(better, worse, gap.estimate(-span, span), gap.p(-span, span), more))
+    return [
+        replace(pair, p=p, more_ratings=0 if p < LEVEL else pair.more_ratings)
+        for pair, p in zip(pairs, holm([pair.p for pair in pairs]), strict=True)
+    ]

@@ -86,8 +86,14 @@ class Figure:
         """How many times larger a study must be to find such a difference with `POWER`."""
         if abs(self.value) < 1e-9:
             return None
-        z = float(ndtri(1 - LEVEL / tests / 2) + ndtri(POWER))
-        return (z * self.error(high - low)[0] / self.value) ** 2
+        error, freedom = self.error(high - low)
+
+        def growth(freedom: float) -> float:
+            t = float(stdtrit(freedom, 1 - LEVEL / tests / 2) + stdtrit(freedom, POWER))
+            return (t * error / self.value) ** 2
+
+        # The larger study has more degrees of freedom too.
+        return growth(freedom * max(1, growth(math.inf)))
 
 
 class Crossing:

@@ -1,7 +1,7 @@
 """Bradley-Terry strengths from pairwise votes. A tie is half a win for each."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import evalica
 import numpy as np
@@ -43,8 +43,8 @@ def bradley_terry(
     chance = expit(logs[:, None] - logs)
     weights = (wins + wins.T) * chance * chance.T
     failures = np.array([entries[name].failure_rate for name in names])
-    by_strength = approx_fprime(logs, _win_rates, 1e-7, failures)
-    by_failure = approx_fprime(failures, lambda rates: _win_rates(logs, rates), 1e-7)
+    by_strength = _slopes(lambda changed: _win_rates(changed, failures), logs)
+    by_failure = _slopes(lambda changed: _win_rates(logs, changed), failures)
     # How far one more win for the system of each column moves the figure of each row.
     by_win = by_strength @ np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
     lent_first, lent_second = np.nonzero(np.triu(lent))
@@ -68,13 +68,17 @@ def bradley_terry(
     return figures, dict(zip(names, (np.exp(logs) / np.exp(logs).sum()).tolist(), strict=True))
 
 
+def _slopes(function: Callable[[Array], Any], at: Array) -> Array:
+    return np.asarray(approx_fprime(at, function))
+
+
 def _log_strengths(wins: Array) -> Array:
     winners, losers = (side.tolist() for side in np.nonzero(wins))
     outcomes, counts = [evalica.Winner.X] * len(winners), wins[winners, losers].tolist()
     fit = evalica.bradley_terry(
         winners, losers, outcomes, weights=counts, tolerance=1e-12, limit=100_000
     )
-    return np.log(np.asarray(fit.scores.sort_index(), dtype=float))
+    return np.asarray(np.log(fit.scores.sort_index()))
 
 
 def _win_rates(logs: Array, failures: Array) -> Array:

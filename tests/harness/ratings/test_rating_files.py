@@ -118,6 +118,13 @@ def test_one_text_under_two_ids_or_from_unnamed_people_is_no_conflict(read):
     assert len({r.rater for r in read("text,rating\na,1\na,2\n", anonymous=True).ratings}) == 2
 
 
+def test_a_misspelt_system_or_a_summary_row_is_refused(read):
+    with pytest.raises(UserError, match="row 3: 'Base' is elsewhere spelt 'base'"):
+        read("system,text,rating\nbase,a,1\nBase,b,2\n")
+    with pytest.raises(UserError, match="row 4: this row sums up"):
+        read("text,rating\na,1\nb,2\nAverage,1.5\n")
+
+
 def test_scales():
     assert scale_named("1..5") is scale_named("1-5")
     assert scale_named("-3..3").value_of("−2") == -2

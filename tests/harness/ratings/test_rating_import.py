@@ -16,6 +16,13 @@ def test_importing_again_changes_nothing_even_from_a_resaved_copy(ratings, repor
     assert report() == before
 
 
+def test_a_rater_whose_name_a_spreadsheet_changed_is_still_one(ratings, table):
+    rows = [["text", "rater", "rating"], ["a", "007", 1], ["a", "Zoé", 2]]
+    ratings("import", table("a.csv", rows), "--scale", "1-5")
+    copy = table("b.csv", [rows[0], ["a", 7, 1], rows[2]], ";", "cp1251")
+    assert ": 0 new" in ratings("import", copy, "--scale", "1-5")
+
+
 def test_a_raters_file_is_known_under_another_name_and_with_more_rows(ratings, report, table):
     ratings("import", table("anna.csv", ONE_RATER[:26]), "--scale", "1-5")
     said = ratings("import", table("final (1).xlsx", ONE_RATER), "--scale", "1-5")

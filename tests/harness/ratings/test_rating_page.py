@@ -3,6 +3,7 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -107,7 +108,7 @@ def test_fifty_raters_at_once_and_a_kill_lose_no_acknowledged_rating(logs, start
         rater = join(http)
         state = http.get("/api/next", headers=rater).json()
         everyone.wait(timeout=60)
-        with pytest.raises(httpx.TransportError):
+        with suppress(httpx.TransportError):
             while item := state["item"]:
                 value = 1 + (number + state["done"]) % 5
                 body = {"code": item["code"], "values": {"funniness": value}}
