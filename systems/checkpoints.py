@@ -27,10 +27,14 @@ class Checkpoint:
     steps: dict[str, "Checkpoint"] = field(default_factory=dict)
 
     @cached_property
+    def own_hash(self) -> str:
+        return folder_hash(self.folder)
+
+    @cached_property
     def weights_hash(self) -> str:
         if self.steps:
-            return digest(folder_hash(self.folder), [s.weights_hash for s in self.steps.values()])
-        return digest(folder_hash(self.folder), self.base and self.base.weights_hash)
+            return digest(self.own_hash, [s.weights_hash for s in self.steps.values()])
+        return digest(self.own_hash, self.base and self.base.weights_hash)
 
     @property
     def root(self) -> "Checkpoint":

@@ -1,21 +1,24 @@
-"""`local/NAME`: a checkpoint on this machine, decoded by witbench's engine."""
+"""`local/NAME`: a checkpoint on this machine, decoded by witbench's engine or by vLLM."""
 
 import gc
+import os
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any
 
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import plain_errors, sample_state
 from witbench.harness.items import find_cue
+from witbench.systems.backend_choice import BackendOptions, choose_backend
+from witbench.systems.backends import Backend, StartedVllm
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.process import tune_process
-from witbench.systems.engine.settings import ENGINE_VERSION, MAX_ROWS, Decoding
+from witbench.systems.engine.settings import MAX_ROWS, Decoding
+from witbench.systems.engine.vllm_client import Server
 from witbench.systems.prompts import CHAT
 from witbench.systems.provider import DECODING, Provider
 from witbench.systems.runner import Call, Runner
@@ -23,15 +26,13 @@ from witbench.systems.runner import Call, Runner
 MAX_CHOICES = 1000
 
 
-class Options(BaseModel):
+class Options(BackendOptions):
     """The `-M` arguments."""
 
     model_config = ConfigDict(extra="forbid")
 
     base: str | None = None
     prompt: str | None = None
-    device: str | None = None
-    dtype: str | None = None
     batch_size: int = Field(default=MAX_ROWS, ge=1)
     repetition_penalty: float | None = None
     no_repeat_ngram_size: int | None = None
@@ -42,6 +43,7 @@ class Options(BaseModel):
 @modelapi("local")
 class Local(Provider):
     honoured = (*DECODING, "system_message", "stop_seqs", "num_choices")
+    takes_url = True
 
     def __init__(
         self,
@@ -54,6 +56,9 @@ class Local(Provider):
         tune_process()
         with plain_errors():
             self.options = _parse_options(arguments)
+            key = api_key or os.environ.get("VLLM_API_KEY")
+            self._server = Server(base_url, key) if base_url else None
+        self._config = config
         super().__init__(model_name, base_url, config)
         self._batcher = Batcher(self._complete, quiet=0.2)
         self._runners: dict[str | None, Runner] = {}
@@ -63,13 +68,13 @@ class Local(Provider):
         return find_checkpoint(self.name, self.options.base)
 
     def fingerprint(self) -> str:
-        weights = self.checkpoint.weights_hash
-        device, dtype = self._placement()
+        return self._fingerprint_on(self._backend)
+
+    def _fingerprint_on(self, backend: Backend) -> str:
         options = self.options.model_dump(
-            exclude={"base", "device", "dtype", "batch_size"}, exclude_none=True
+            exclude={"base", "batch_size", *BackendOptions.model_fields}, exclude_none=True
         )
-        engine = [ENGINE_VERSION, version("transformers"), device.type, str(dtype)]
-        return digest(weights, options, engine)
+        return digest(self.checkpoint.weights_hash, options, backend.identity)
 
     def check_settings(self, config: GenerateConfig) -> None:
         super().check_settings(config)
@@ -144,11 +149,15 @@ class Local(Provider):
         except ValidationError as error:
             raise UserError(f"Bad decoding settings. {invalid_fields(error)}.") from None
 
-    def _placement(self) -> tuple[Any, Any]:
-        from witbench.harness.devices import pick_device, pick_dtype
-
-        device = pick_device(self.options.device)
-        return device, pick_dtype(device, self.options.dtype)
+    @cached_property
+    def _backend(self) -> Backend:
+        backend = choose_backend(
+            self.checkpoint, self.options, self._decoding(self._config), self._server
+        )
+        # A run that began before vLLM was installed is finished as it began.
+        if isinstance(backend, StartedVllm) and self._fingerprint_on(backend.here) == self._stated:
+            return backend.here
+        return backend
 
     def _complete(self, calls: list[Call]) -> list[ModelOutput]:
         steps = [call.cue.step if call.cue and self.checkpoint.steps else None for call in calls]
@@ -162,15 +171,16 @@ class Local(Provider):
         if step not in self._runners:
             checkpoint = self.checkpoint.steps[step] if step else self.checkpoint
             self._runners[step] = Runner(
-                checkpoint, self._placement(), self.options.batch_size, self.options.prompt
+                checkpoint, self._backend, self.options.batch_size, self.options.prompt
             )
         return self._runners[step]
 
 
 def _parse_options(arguments: dict[str, Any]) -> Options:
     # Inspect's command line splits a value at its commas.
-    if isinstance(arguments.get("prompt"), list):
-        arguments = {**arguments, "prompt": ",".join(map(str, arguments["prompt"]))}
+    for name in ("prompt", "vllm_args"):
+        if isinstance(arguments.get(name), list):
+            arguments = {**arguments, name: ",".join(map(str, arguments[name]))}
     try:
         return Options(**arguments)
     except ValidationError as error:

@@ -27,16 +27,17 @@ class Provider(ModelAPI):
 
     honoured: ClassVar[Collection[str]] = DECODING
     """The fields of `GenerateConfig` that it obeys. Others are refused."""
+    takes_url: ClassVar[bool] = False
 
     def __init__(self, model_name: str, base_url: str | None, config: GenerateConfig) -> None:
         self.name, stated = split_fingerprint(model_name)
-        self._verified = stated is None
+        self._stated, self._verified = stated, stated is None
         with plain_errors():
-            if base_url:
+            if base_url and not self.takes_url:
                 raise UserError(f"{self.name} takes no server URL. Leave out --model-base-url.")
             self.check_settings(config)
             self._fingerprint = stated or self.fingerprint()
-        super().__init__(f"{self.name}@{self._fingerprint}", config=config)
+        super().__init__(f"{self.name}@{self._fingerprint}", base_url, config=config)
 
     @abstractmethod
     def fingerprint(self) -> str:

@@ -11,6 +11,7 @@ from witbench.harness.answers import VERBATIM
 from witbench.harness.errors import UserError
 from witbench.harness.items import Cue, Item
 from witbench.harness.languages import LANGUAGES
+from witbench.systems.backends import Backend
 from witbench.systems.checkpoints import Checkpoint
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.letters import missing_letters
@@ -35,17 +36,12 @@ class Call:
 
 class Runner:
     def __init__(
-        self, checkpoint: Checkpoint, placement: tuple[Any, Any], max_rows: int, form: str | None
+        self, checkpoint: Checkpoint, backend: Backend, max_rows: int, form: str | None
     ) -> None:
-        from witbench.systems.engine.engine import Engine
-        from witbench.systems.engine.loading import load_sharing_base, load_tokenizer
-
-        tokenizer = load_tokenizer(checkpoint)
-        model = load_sharing_base(checkpoint, *placement)
-        self._engine = Engine(model, tokenizer, max_rows=max_rows)
+        self._engine, self._about = backend.engine(checkpoint, max_rows), backend.about
         self._form = form or (checkpoint.manifest.prompt if checkpoint.manifest else None)
         self._missing = {
-            code: missing_letters(tokenizer, language.letters)
+            code: missing_letters(self._engine.tokenizer, language.letters)
             for code, language in LANGUAGES.items()
         }
 
@@ -119,7 +115,7 @@ class Runner:
             metadata={
                 VERBATIM: form != CHAT,
                 "prompt_form": form,
-                "dtype": str(self._engine.model.dtype).removeprefix("torch."),
+                **self._about,
                 "missing_letters": missing,
             },
         )

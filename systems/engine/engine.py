@@ -37,7 +37,7 @@ class Engine:
         longest = MAX_SOURCE_TOKENS if self.is_seq2seq else sys.maxsize
         self.context_length: int = getattr(self.config, "max_position_embeddings", longest)
         self.budget_bytes = budget_bytes or _default_budget(model.device)
-        self.end_tokens = _end_tokens(model, tokenizer)
+        self.end_tokens = end_tokens(model, tokenizer)
         self._seq2seq_rules = _seq2seq_rules(model) if self.is_seq2seq else {}
         # The checkpoint's own sampling defaults must not mix with the settings that were asked for.
         model.generation_config = GenerationConfig()
@@ -99,7 +99,7 @@ def _default_budget(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else CPU_BUDGET_BYTES
 
 
-def _end_tokens(model: Any, tokenizer: PreTrainedTokenizerBase) -> tuple[int, ...]:
+def end_tokens(model: Any, tokenizer: PreTrainedTokenizerBase) -> tuple[int, ...]:
     declared = model.generation_config.eos_token_id
     tokens = [*(declared if isinstance(declared, list) else [declared]), tokenizer.eos_token_id]
     return tuple(sorted({token for token in tokens if token is not None}))

@@ -87,6 +87,17 @@ def load_sharing_base(checkpoint: Checkpoint, device: torch.device, dtype: torch
     return _adapted(checkpoint, model, _merges(dtype)) if checkpoint.base else model
 
 
+def load_outline(checkpoint: Checkpoint) -> Any:
+    """A causal model without weights: enough to know its end tokens, and that its adapter fits."""
+    folder = checkpoint.root.folder
+    with _loading(checkpoint.root.name), torch.device("meta"):
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        model = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+        if (folder / "generation_config.json").exists():
+            model.generation_config = transformers.GenerationConfig.from_pretrained(folder)
+    return _adapted(checkpoint, model, merge=False) if checkpoint.base else model
+
+
 def _twin(model: Any) -> Any:
     """New modules, for the adapter and the engine to change, over the very same weights."""
     shared = {id(p): torch.nn.Parameter(p.data, p.requires_grad) for p in model.parameters()}

@@ -40,6 +40,17 @@ class Decoding(BaseModel):
             raise ValueError("a stop string is empty; remove it")
         return self
 
+    @property
+    def beyond_vllm(self) -> str | None:
+        """The setting that vLLM lacks, or would quietly change."""
+        if self.no_repeat_ngram_size:
+            return "it has no no_repeat_ngram_size"
+        if self.num_beams > 1:
+            return "it has no num_beams"
+        if self.temperature and not 0.01 <= self.temperature <= 2:
+            return "its temperature is 0, or from 0.01 to 2"
+        return None
+
 
 @dataclass(frozen=True, order=True)
 class Request:

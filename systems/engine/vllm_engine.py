@@ -1,0 +1,92 @@
+"""Decoding on a vLLM server. Only tokens travel, so prompts and endings are the built-in ones."""
+
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+from transformers import PreTrainedTokenizerBase
+
+from witbench.harness.errors import UserError
+from witbench.systems.checkpoints import Checkpoint
+from witbench.systems.engine.engine import end_tokens
+from witbench.systems.engine.rows import Row, Writer
+from witbench.systems.engine.settings import Completion, Decoding, Request
+from witbench.systems.engine.vllm_client import ServedAdapter, Server
+
+
+class VllmEngine:
+    is_seq2seq = False
+
+    def __init__(
+        self,
+        server: Server,
+        checkpoint: Checkpoint,
+        outline: Any,
+        tokenizer: PreTrainedTokenizerBase,
+        max_rows: int,
+    ) -> None:
+        """`outline` is the model without its weights."""
+        self.tokenizer, self.config = tokenizer, outline.config.get_text_config()
+        self._server, self._max_rows = server, max_rows
+        card = server.card_of(checkpoint.root)
+        self._adapter = ServedAdapter(server, checkpoint) if checkpoint.base else None
+        self._model = self._adapter.name if self._adapter else card["id"]
+        self._end_tokens = end_tokens(outline, tokenizer)
+        self._context_length = min(
+            getattr(self.config, "max_position_embeddings", sys.maxsize),
+            card.get("max_model_len") or sys.maxsize,
+        )
+
+    def generate(self, requests: Sequence[Request], decoding: Decoding) -> list[Completion]:
+        if reason := decoding.beyond_vllm:
+            raise UserError(f"vLLM cannot decode so: {reason}. Use `-M engine=builtin`.")
+        context = min(self._context_length, decoding.max_length or sys.maxsize)
+        writer = Writer(self.tokenizer, self._end_tokens, context, decoding)
+        # A request has one seed, so each row is a request. The server does the batching.
+        with ThreadPoolExecutor(self._max_rows) as pool:
+            written = list(pool.map(partial(self._tokens, writer=writer), requests))
+        return [self._completion(*pair, writer) for pair in zip(requests, written, strict=True)]
+
+    def _tokens(self, request: Request, writer: Writer) -> list[int] | None:
+        decoding = writer.decoding
+        room = min(decoding.max_new_tokens, writer.context_length - len(request.prompt))
+        if room < 1:
+            return None
+        # The server fills in whatever is left out, from the model's generation_config.json.
+        body = {
+            "model": self._model,
+            "prompt": request.prompt,
+            "seed": request.seed,
+            "max_tokens": room,
+            "min_tokens": min(decoding.min_new_tokens, room),
+            **decoding.model_dump(include={"temperature", "top_k", "top_p", "repetition_penalty"}),
+            **dict.fromkeys(("min_p", "presence_penalty", "frequency_penalty"), 0),
+            "watermarking": False,
+            "ignore_eos": True,
+            "stop_token_ids": writer.end_tokens,
+            "return_token_ids": True,
+        }
+        choice = self._server.ask("/v1/completions", "choices", body)[0]
+        if choice.get("prompt_token_ids") != list(request.prompt):
+            raise UserError(
+                f"The server at {self._server.url} does not confirm the prompt's tokens. Use a "
+                "newer vLLM, with no proxy that rewrites its requests."
+            )
+        return list(choice["token_ids"])
+
+    def _completion(self, request: Request, tokens: list[int] | None, writer: Writer) -> Completion:
+        """Stop strings are met here, since vLLM would look for them in a text of its own."""
+        if tokens is None:
+            return Completion("", (), "model_length")
+        row = Row(request, np.random.default_rng(request.seed))
+        for token in tokens:
+            writer.append(row, token)
+            if row.completion:
+                return row.completion
+        raise UserError(
+            f"The server at {self._server.url} broke off after {len(tokens)} tokens. Start it "
+            "with `--generation-config vllm`, and read its log."
+        )
