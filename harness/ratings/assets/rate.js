@@ -101,7 +101,7 @@ function question([name, wording]) {
 // A long scale is typed. The browser checks the range before the form is submitted.
 function typed(group) {
   const [min, max] = [study.options[0].value, study.options.at(-1).value];
-  const hint = `${min} (worst) to ${max} (best)`;
+  const hint = `${min} to ${max} (best)`;
   const field = make("input", { type: "number", min, max, required: true, placeholder: hint, ariaLabel: hint });
   group.append(field, make("button", { textContent: "Next" }));
   return group;
