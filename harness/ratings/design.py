@@ -20,7 +20,7 @@ from witbench.harness.leaderboard import group_runs
 from witbench.harness.ratings.scales import FUNNINESS, Scale, scale_named
 from witbench.harness.ratings.store import Store
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Entrant, Output, Study, Unit, checked_name
-from witbench.harness.runs import Run, find_logs, read_run
+from witbench.harness.runs import Run, read_runs
 from witbench.harness.tables import column_key
 from witbench.harness.text import first_half, one_line
 
@@ -112,19 +112,11 @@ def _questions(scale: Scale, design: Design) -> dict[str, str]:
 
 def _runs(logs: Sequence[Path], task: str | None) -> list[Run]:
     """Those of one board. Control runs that were only found in a folder are not rated whole."""
-    given = [workspace.user_path(log) for log in logs] or [workspace.logs()]
-    runs = []
-    for path in find_logs(given):
-        try:
-            runs.append(read_run(path))
-        except UserError as error:
-            if path in given:
-                raise
-            tell(f"Left out: {error}")
-    runs = [run for run in runs if task in (None, run.benchmark.task)]
+    given = [workspace.user_path(log) for log in logs]
+    runs = [run for run in read_runs(logs) if task in (None, run.benchmark.task)]
     runs = [run for run in runs if run.log in given or not run.system.is_control] or runs
     if not runs:
-        raise UserError(f"No finished run of {task or 'a task'} is in {given[0]}. Run one first.")
+        raise UserError(f"The logs hold no finished run of {task}. Run one, or change --task.")
     if len(tasks := sorted({run.benchmark.task for run in runs})) > 1:
         raise UserError(f"The logs hold runs of {', '.join(tasks)}. Choose one with --task.")
     chosen = max(group_runs(runs), key=lambda group: max(run.created for run in group))
