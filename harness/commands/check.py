@@ -14,7 +14,14 @@ from witbench.harness.gate.baselines import is_baseline, save_baseline
 from witbench.harness.gate.checking import check_report
 from witbench.harness.gate.profiles import known_measures
 from witbench.harness.gate.reports import Report, describe, summary_path
-from witbench.harness.gate.sides import BaselineArguments, Generation, refuse_outage, resolve
+from witbench.harness.gate.sides import (
+    BASELINE_SAMPLES,
+    SAMPLES,
+    BaselineArguments,
+    Generation,
+    refuse_outage,
+    resolve,
+)
 from witbench.harness.gate.verdicts import ALPHA, MARGIN, MARGINS
 from witbench.harness.inspect_glue import load_plugins
 
@@ -51,7 +58,8 @@ def check(
         if not 0 < alpha < 0.5:
             raise UserError(f"--alpha is {alpha:g}. Give one between 0 and 0.5, such as {ALPHA}.")
         margins = _margins(metric or [], margin)
-        old, new = resolve([(baseline, baseline_args), (candidate, options.model_args)], options)
+        sources = [(baseline, baseline_args), (candidate, options.model_args)]
+        old, new = resolve(sources, options, SAMPLES)
         refuse_outage(old)
         refuse_outage(new)
         margins = margins or _margins([old.profile.benchmark.ranking], margin)
@@ -70,13 +78,13 @@ def baseline(
     """Save a run as a small file to check against. It holds no text of items or outputs.
 
     Args:
-        source: A log, or a model. One that samples is run for about 1,200 samples.
+        source: A log, or a model. One that samples is run for about 3,600 samples.
         file: The JSON file to write, such as baselines/punchline.json.
     """
     path = workspace.user_path(file)
     if path.exists() and not (path.is_file() and is_baseline(path)):
         raise UserError(f"{path} exists and is not a baseline. Name another file.")
-    (side,) = resolve([(source, options.model_args)], options)
+    (side,) = resolve([(source, options.model_args)], options, BASELINE_SAMPLES)
     refuse_outage(side)
     if side.run and not side.run.scores:
         raise UserError(f"{source} has no scores. Score it with `inspect score` first.")

@@ -9,7 +9,7 @@ from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag
 from witbench.harness.gate.comparing import compare_report
 from witbench.harness.gate.reports import summary_path
-from witbench.harness.gate.sides import BaselineArguments, Generation, resolve
+from witbench.harness.gate.sides import SAMPLES, BaselineArguments, Generation, resolve
 
 
 def compare(
@@ -33,7 +33,7 @@ def compare(
         summary: A file to write the report to, as Markdown.
     """
     path = summary and summary_path(summary, [a, b])
-    first, second = resolve([(a, baseline_args), (b, options.model_args)], options)
+    first, second = resolve([(a, baseline_args), (b, options.model_args)], options, SAMPLES)
     report = compare_report(first, second, metric, show)
     if path:
         workspace.write_atomically(path, report.as_markdown())

@@ -44,18 +44,17 @@ class _Stored(BaseModel):
     """The task options that are files, relative to this one, so that any checkout finds them."""
     signature: str
     inputs_hash: str
-    outputs_hash: str
+    epoch_hashes: list[str] = Field(min_length=1)
     items: int = Field(ge=1, le=_MAX_ITEMS)
     positions: list[int] | None
     """Of the items in the data, unless they are its first ones."""
-    epochs: int = Field(ge=1)
     sampled: bool
     figures: dict[str, _StoredFigure]
     checksum: str = ""
     """Of the figures, which a merge of two versions could otherwise mix unnoticed."""
 
     def figures_hash(self) -> str:
-        return digest(self.model_dump(include={"figures", "items", "positions", "epochs"}))
+        return digest(self.model_dump(include={"figures", "items", "positions", "epoch_hashes"}))
 
     @model_validator(mode="after")
     def _one_number_an_item(self) -> Self:

@@ -18,6 +18,8 @@ from witbench.harness.gate.verdicts import COLLAPSES, Finding, at_stake, judge, 
 from witbench.harness.measures import direction
 from witbench.harness.rendering import Grid
 
+_SAME = "The two runs have the very same outputs, in the epochs that both have."
+
 
 def check_report(
     baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float
@@ -36,7 +38,7 @@ def check_report(
             f"Baseline: {describe(baseline)}",
             f"Candidate: {describe(candidate)}",
             _table(findings),
-            " ".join(map(_reason, deciding)),
+            _SAME if baseline.repeats(candidate) else " ".join(map(_reason, deciding)),
             *([_advice(needed, baseline, candidate)] if needed else []),
             *notes,
             f"↓ marks where lower is better. Tests are one-sided, at a family-wise α of {alpha:g}.",
@@ -98,8 +100,6 @@ def _advice(needed: Need, baseline: Profile, candidate: Profile) -> str:
 
 
 def _notes(findings: Sequence[Finding], baseline: Profile, candidate: Profile) -> Iterator[str]:
-    if baseline.outputs_hash == candidate.outputs_hash:
-        yield "The two runs have the very same outputs."
     tested = {finding.metric for finding in findings} | {"fits"}
     if unseen := [kind for kind, names in COLLAPSES.items() if tested.isdisjoint(names)]:
         yield f"The runs share no scorer that shows {' or '.join(unseen)} output."

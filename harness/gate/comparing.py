@@ -66,8 +66,8 @@ def compare_report(a: Side, b: Side, metric: str | None, count: int) -> Report:
     blocks: list[str | Grid] = [f"A: {describe(a.profile)}", f"B: {describe(b.profile)}"]
     blocks += [
         _table(found),
-        "↓ marks where lower is better. Intervals are 95%, each by itself. The last column goes by p "
-        f"after Holm's correction for {len(found)} tests, at {ALPHA}.",
+        "↓ marks where lower is better. Intervals are 95%, each by itself. The last column goes "
+        f"by p after Holm's correction for {len(found)} tests, at {ALPHA}.",
         *notes,
     ]
     for word, changes in (("worse", fell), ("better", rose)):

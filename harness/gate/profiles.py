@@ -45,11 +45,15 @@ class Profile:
     signature: str
     inputs_hash: str
     """Unlike the signature, it can be had from a task before anything is generated."""
-    outputs_hash: str
+    epoch_hashes: list[str]
+    """Of each epoch's outputs."""
     positions: list[int]
-    epochs: int
     sampled: bool
     figures: dict[str, Figure]
+
+    @property
+    def epochs(self) -> int:
+        return len(self.epoch_hashes)
 
     @property
     def samples(self) -> int:
@@ -59,12 +63,16 @@ class Profile:
     def items(self) -> str:
         return f"{self.benchmark.task} on {self.benchmark.data}, {len(self.positions):,} items"
 
+    def repeats(self, other: "Profile") -> bool:
+        """Whether the outputs are the very same, in the epochs that both have."""
+        return all(a == b for a, b in zip(self.epoch_hashes, other.epoch_hashes, strict=False))
+
 
 def profile_of(run: Run) -> Profile:
     """Epochs that all say the same count as one."""
-    texts: dict[int, dict[int, str]] = {epoch: {} for epoch in sorted(set(run.epochs))}
+    texts: dict[int, dict[int, object]] = {epoch: {} for epoch in sorted(set(run.epochs))}
     for answer, epoch in zip(run.answers, run.epochs, strict=True):
-        texts[epoch][answer.item.position] = answer.text
+        texts[epoch][answer.item.position] = answer.text, answer.cut_off
     items = {answer.item.position: answer.item for answer in run.answers}
     if any(len(said) < len(items) for said in texts.values()):
         raise UserError(f"{run.log} lacks some samples of an epoch. Run it again.")
@@ -82,9 +90,8 @@ def profile_of(run: Run) -> Profile:
         benchmark=run.benchmark,
         signature=run.signature,
         inputs_hash=inputs_hash(items[position] for position in sorted(items)),
-        outputs_hash=digest(hashes[: len(epochs)]),
+        epoch_hashes=hashes[: len(epochs)],
         positions=sorted(items),
-        epochs=len(epochs),
         sampled=sampled,
         figures={name: figure for name, figure in figures.items() if not np.isnan(figure.value)},
     )

@@ -29,6 +29,8 @@ from witbench.harness.suites import SystemSpec, TaskSpec
 
 SAMPLES = 1200
 """A side's, by default."""
+BASELINE_SAMPLES = 3600
+"""A baseline file is made once, and its luck is then part of every check."""
 _OUTAGE_SHARE = 0.01
 
 Pairs = list[str] | None
@@ -84,7 +86,7 @@ class Side:
     """A baseline file has none."""
 
 
-def resolve(sources: Sequence[tuple[str, Pairs]], options: Generation) -> list[Side]:
+def resolve(sources: Sequence[tuple[str, Pairs]], options: Generation, samples: int) -> list[Side]:
     """Each source comes with its model arguments. Models are run on the items of a stored run."""
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
     stored = [each.profile for each in found if isinstance(each, Side)]
@@ -100,7 +102,7 @@ def resolve(sources: Sequence[tuple[str, Pairs]], options: Generation) -> list[S
         spec = options.task_spec(trained_for(systems[-1].model))
         task = build_task(spec)
     return [
-        each if isinstance(each, Side) else _generated(each, spec, task, options.epochs)
+        each if isinstance(each, Side) else _generated(each, spec, task, options.epochs, samples)
         for each in found
     ]
 
@@ -188,9 +190,11 @@ def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
     return spec, task
 
 
-def _generated(system: SystemSpec, spec: TaskSpec, task: Task, epochs: int | None) -> Side:
+def _generated(
+    system: SystemSpec, spec: TaskSpec, task: Task, epochs: int | None, samples: int
+) -> Side:
     items = len(spec.sample_ids or task.dataset[: spec.limit])
     if epochs is None:
-        epochs = min(MAX_EPOCHS, math.ceil(SAMPLES / items)) if will_sample(system, task) else 1
+        epochs = min(MAX_EPOCHS, math.ceil(samples / items)) if will_sample(system, task) else 1
     tell(f"{spec.name}: {system.model}, {items:,} items × {epochs}")
     return run_side(spec.model_copy(update={"epochs": epochs}), task, system)

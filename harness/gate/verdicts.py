@@ -66,9 +66,12 @@ def judge(
     ]
     chosen = [_decided(each, alpha) for each in _corrected(chosen, 1 - COLLAPSE_SHARE)]
     watched = [_decided(each, alpha) for each in _corrected(watched, COLLAPSE_SHARE)]
-    # A sound change can trade `fits` for another part of `success`. So it only settles a doubt.
-    in_doubt = any(each.metric == "success" and each.verdict != "pass" for each in chosen)
-    return chosen + [each for each in watched if each.metric != "fits" or in_doubt]
+    # A sound change can trade `fits` for another part of `success`. So both must fall.
+    fell = any(each.metric == "success" and each.loss > 0 for each in chosen)
+    findings = chosen + [each for each in watched if each.metric != "fits" or fell]
+    if baseline.repeats(candidate):
+        return [replace(each, worst=each.loss, verdict="pass") for each in findings]
+    return findings
 
 
 def overall(findings: Sequence[Finding]) -> Verdict:
@@ -98,13 +101,10 @@ def _finding(
     before, after = baseline.figures[metric], candidate.figures[metric]
     found, items = paired(before.measure, before.by_item, after.by_item), len(before.by_item)
     loss = direction(metric) * found.value
-    reach = float(stdtrit(max(1, items - 1), 1 - alpha)) * found.error
-    if baseline.outputs_hash != candidate.outputs_hash:
-        # A few items can agree by luck, and leave the bootstrap no spread. This much could have
-        # been lost on a share of the items so small that none of them was drawn.
-        reach = max(reach, at_stake(metric, before.value) * (1 - alpha ** (1 / items)))
-    elif loss == 0:
-        reach = 0
+    # A few items can agree by luck, and leave the bootstrap no spread. This much could have been
+    # lost on a share of the items so small that none of them was drawn.
+    unseen = at_stake(metric, before.value) * (1 - alpha ** (1 / items))
+    reach = max(unseen, float(stdtrit(max(1, items - 1), 1 - alpha)) * found.error)
     p = found.p / 2 if loss > 0 else 1 - found.p / 2
     return Finding(
         metric, None, before.value, after.value, loss, found.error, loss + reach, margin, p
