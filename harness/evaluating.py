@@ -80,7 +80,7 @@ def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayT
             for path in (stored := list(folder.glob("*.eval"))):
                 with reading(path):
                     read_eval_log(path, header_only=True)
-            if not stored and (earlier := plan.scored_otherwise()):
+            if not stored and (earlier := list(plan.scored_otherwise())):
                 copy_rescored(earlier, folder, spec, task)
             _, (log,) = eval_set(
                 _qualified(spec.name),

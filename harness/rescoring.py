@@ -1,8 +1,7 @@
 """Scoring stored outputs again, with only the scorers that they lack."""
 
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,19 +20,18 @@ from witbench.harness.suites import TaskSpec
 def scored_as_now(path: Path, task: Task) -> Run:
     """The run with the task's scorers alone. Others, such as people's ratings, stay in the log."""
     wanted = _scorers(task)
-    with suppress(MixedScores):
+    run = _unmixed_run(path)
+    if run is None or _lacking(run, wanted):
+        write_eval_log(_rescored(read_finished_log(path), wanted), path)
         run = read_run(path)
-        stored = {name: scored.signature for name, scored in run.scores.items()}
-        if all(stored.get(name) == _signature(scorer) for name, scorer in wanted.items()):
-            return replace(run, scores={name: run.scores[name] for name in wanted})
-    write_eval_log(_rescored(read_finished_log(path), wanted), path)
-    run = read_run(path)
     return replace(run, scores={name: run.scores[name] for name in wanted})
 
 
-def copy_rescored(path: Path, folder: Path, spec: TaskSpec, task: Task) -> None:
-    """Put in `folder` the log that the task would have written for the outputs in `path`."""
-    log, wanted, now = read_finished_log(path), _scorers(task), datetime.now(UTC)
+def copy_rescored(paths: Sequence[Path], folder: Path, spec: TaskSpec, task: Task) -> None:
+    """Put in `folder` the log that the task would have written for the outputs in `paths`."""
+    wanted, now = _scorers(task), datetime.now(UTC)
+    path = min(paths, key=lambda path: _lacking(_unmixed_run(path), wanted))
+    log = read_finished_log(path)
     _drop_scores(log, lambda name: name not in wanted)
     about = log.eval
     dropped = dict.fromkeys(about.task_args_passed.keys() - spec.options.keys())
@@ -45,6 +43,18 @@ def copy_rescored(path: Path, folder: Path, spec: TaskSpec, task: Task) -> None:
     about.created = now.isoformat(timespec="seconds")
     name = f"{now:%Y-%m-%dT%H-%M-%S}-00-00_{path.name.split('_')[1]}_{about.task_id}.eval"
     write_eval_log(_rescored(log, wanted), folder / name)
+
+
+def _unmixed_run(path: Path) -> Run | None:
+    try:
+        return read_run(path)
+    except MixedScores:
+        return None
+
+
+def _lacking(run: Run | None, wanted: dict[str, Scorer]) -> int:
+    stored = {scored.signature for scored in run.scores.values()} if run else set()
+    return len({_signature(scorer) for scorer in wanted.values()} - stored)
 
 
 def _rescored(log: EvalLog, wanted: dict[str, Scorer]) -> EvalLog:

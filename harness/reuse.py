@@ -4,6 +4,7 @@ import ast
 import importlib
 import inspect
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from inspect_ai.model import Model
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_files
-from witbench.harness.inspect_glue import registry_lookup, server_of
+from witbench.harness.inspect_glue import load_plugins, registry_lookup, server_of
 from witbench.harness.measures import MEASURES
 from witbench.harness.runs import read_finished_log
 from witbench.harness.suites import SystemSpec, TaskSpec
@@ -35,9 +36,9 @@ class Plan:
     def folder(self) -> Path:
         return self._folder_for(self.spec.options)
 
-    def scored_otherwise(self) -> Path | None:
-        """The latest finished log that differs from this run only in its scorers."""
-        scoring = _scoring_options()
+    def scored_otherwise(self) -> Iterator[Path]:
+        """The finished logs that differ from this run only in their scorers, the latest first."""
+        scoring = scoring_options()
         own = {name: value for name, value in self.spec.options.items() if name not in scoring}
         logs = workspace.logs().glob(f"{self._label}-*/*.eval")
         for path in sorted(logs, key=lambda path: path.name, reverse=True):
@@ -47,8 +48,7 @@ class Plan:
                 continue
             theirs = {name: value for name, value in given.items() if name in scoring}
             if self._folder_for(own | theirs) == path.parent:
-                return path
-        return None
+                yield path
 
     def _folder_for(self, options: dict[str, Any]) -> Path:
         spec = self.spec.model_dump(include=set(TaskSpec.model_fields)) | options
@@ -71,8 +71,9 @@ class Plan:
         return [digest_files(solver_files(self.system.solver)), weights]
 
 
-def _scoring_options() -> set[str]:
+def scoring_options() -> set[str]:
     """A task hands on to its scorers the options that they have a parameter for."""
+    load_plugins()
     factories: list[Any] = [
         registry_lookup("scorer", f"witbench/{name}") or registry_lookup("scorer", name)
         for name in MEASURES

@@ -9,8 +9,10 @@ from typing import Any
 
 from inspect_ai.log import EvalLog, read_eval_log
 
+from witbench.harness import workspace
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.benchmarks import Benchmark
+from witbench.harness.commands import tell
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
@@ -70,6 +72,22 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
         inside = sorted([*path.rglob("*.eval"), *path.rglob("????-??-??T*.json")])
         found += inside if path.is_dir() else [path]
     return list(dict.fromkeys(found))
+
+
+def read_runs(logs: Sequence[Path]) -> list[Run]:
+    """A log that was named must be usable; one that was only found in a folder is passed over."""
+    given = [workspace.user_path(log) for log in logs]
+    runs, searched = [], given or [workspace.logs()]
+    for path in find_logs(searched):
+        try:
+            runs.append(read_run(path))
+        except UserError as error:
+            if path in given:
+                raise
+            tell(f"Left out: {error}")
+    if not runs:
+        raise UserError(f"No finished run is in {', '.join(map(str, searched))}. Run one first.")
+    return runs
 
 
 def read_run(path: Path) -> Run:

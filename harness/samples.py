@@ -12,11 +12,11 @@ from inspect_ai.log import read_eval_log
 from inspect_ai.model import ModelOutput
 from pydantic import BaseModel, Field
 
-from witbench.harness.items import KEY, Item
+from witbench.harness.items import Item
 
 
 class _Metadata(BaseModel):
-    item: Item = Field(alias=KEY)
+    witbench: Item
 
 
 class _Score(BaseModel):
@@ -36,7 +36,7 @@ class Sample(BaseModel):
 
     @property
     def item(self) -> Item:
-        return self.metadata.item
+        return self.metadata.witbench
 
     def facts(self, scorer: str) -> dict[str, Any]:
         score = (self.scores or {}).get(scorer)
@@ -45,7 +45,7 @@ class Sample(BaseModel):
 
 def read_samples(path: Path) -> list[Sample]:
     """In Inspect's order: by epoch, and then by id."""
-    if path.suffix != ".eval":
+    if Path(path).suffix != ".eval":
         whole = read_eval_log(path).samples or []
         return [Sample.model_validate(sample, from_attributes=True) for sample in whole]
     with zipfile.ZipFile(path) as archive:

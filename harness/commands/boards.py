@@ -20,7 +20,8 @@ from witbench.harness.leaderboard import Board, NotRun, build_board, group_runs
 from witbench.harness.page.document import as_html
 from witbench.harness.reasons import full_reason, public_reason
 from witbench.harness.result_files import check_name
-from witbench.harness.runs import Run, find_logs, read_run
+from witbench.harness.runs import Run, read_runs
+from witbench.harness.samples import read_samples
 from witbench.harness.suites import SystemSpec, TaskSpec, find_suite, read_suite
 
 OutputsFlag = Annotated[
@@ -84,26 +85,11 @@ def leaderboard(
     # Runs are a million lasting objects, which each collection would walk.
     gc.set_threshold(100_000)
     boards = []
-    for group in group_runs(_read_runs([workspace.user_path(log) for log in logs])):
+    for group in group_runs(read_runs(logs)):
         added, missing = _controls_like(group) if controls else ([], [])
         runs = [*group, *added]
         boards.append((build_board(runs, not_run=missing), runs))
     _publish(name, boards, outputs, as_json)
-
-
-def _read_runs(given: Sequence[Path]) -> list[Run]:
-    """A log that was named must be usable; one that was only found in a folder is passed over."""
-    runs, searched = [], given or [workspace.logs()]
-    for path in find_logs(searched):
-        try:
-            runs.append(read_run(path))
-        except UserError as error:
-            if path in given:
-                raise
-            tell(f"Left out: {error}")
-    if not runs:
-        raise UserError(f"No finished run is in {', '.join(map(str, searched))}. Run one first.")
-    return runs
 
 
 def _controls_like(group: Sequence[Run]) -> tuple[list[Run], list[NotRun]]:
@@ -150,7 +136,8 @@ def _attempt(
         try:
             done = ensure_run(spec, task, system, display)
             if done.failures["error"] == done.samples:
-                raise UserError(f"Every item ended in an error. `inspect view` shows {done.log}.")
+                cause = read_samples(done.log)[0].output.error or "no output"
+                raise UserError(f"Every item ended in an error ({cause}). See `inspect view`.")
         # A provider or solver is anyone's code, and may raise anything.
         except (Exception, SystemExit) as error:
             reason = full_reason(error, system)

@@ -89,7 +89,7 @@ def _verdicts(run: Run, places: Sequence[int]) -> Iterator[tuple[str, bool | Non
 
 def _faults(scorer: str, facts: Facts) -> str:
     checks = [measure.name for measure in MEASURES[scorer] if facts.get(measure.name) is False]
-    return f"fails: {', '.join(checks) or 'repeated'}"
+    return f"fails the check {', '.join(checks)}" if checks else "fails as a repeat"
 
 
 def _cut(text: str) -> str:

@@ -5,7 +5,7 @@ from witbench.harness import hub
 from witbench.harness.errors import UserError
 from witbench.harness.evaluating import build_task, ensure_run, opened
 from witbench.harness.hashing import digest
-from witbench.harness.reuse import Plan, solver_files
+from witbench.harness.reuse import Plan, scoring_options, solver_files
 from witbench.harness.runs import read_run
 from witbench.harness.suites import SystemSpec, TaskSpec
 from witbench.scorers import copying, diversity
@@ -65,6 +65,12 @@ def test_a_scorers_option_scores_the_same_outputs(ensure, asked, save_model):
     assert len(asked) == 3
     assert one.scores["rankgen"].signature != two.scores["rankgen"].signature
     assert one.scores["rankgen"].outputs[0]["setup"] != two.scores["rankgen"].outputs[0]["setup"]
+
+
+def test_the_options_that_only_score():
+    scoring = {"heads", "encoder", "identifier", "second_identifier", "toxicity_model"}
+    assert scoring <= scoring_options()
+    assert not {"data", "split", "system_prompt", "opening_words"} & scoring_options()
 
 
 def test_a_scorer_that_fails_loses_no_outputs(ensure, asked):

@@ -127,7 +127,7 @@ def test_a_board_says_why_without_keys_or_folders(witbench, suite, home, monkeyp
     keyless, broken, astray = (each["reason"] for each in boards(output)[0]["not_run"])
     assert "OPENAI_API_KEY" in keyless
     assert broken == "MemoryError: [key] at http://localhost/ in broken.py."
-    assert astray.startswith("Every item ended in an error")
+    assert astray.startswith("Every item ended in an error (id not in the replay file)")
     assert "abcd" not in errors
     for suffix in ("md", "html"):
         written = (home / "results" / f"mine.{suffix}").read_text()
