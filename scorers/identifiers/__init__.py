@@ -1,5 +1,6 @@
 """Joke identifiers: classifiers that give a text's log odds of being a joke. Torch loads late."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.resources import files
@@ -12,10 +13,10 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hub import folder_hash, model_folder
 from witbench.harness.jokes import split_joke
-from witbench.harness.text import normalise
 
 BUILT_IN = "built-in"
 DESCRIPTION_FILE, WEIGHTS_FILE = "identifier.json", "model.safetensors"
+_WORD = re.compile(r"[^\W_]+")
 
 Parts = tuple[str, ...]
 """A text as an identifier reads it."""
@@ -35,7 +36,7 @@ class Description(BaseModel):
         To tell whether a punchline fits, a classifier must still see where it starts.
         """
         parts = split_joke(text) if self.hard_negatives else None
-        return tuple(map(normalise, parts or [text]))
+        return tuple(" ".join(_WORD.findall(part.lower())) for part in parts or [text])
 
     def save(self, folder: Path) -> None:
         workspace.write_atomically(folder / DESCRIPTION_FILE, self.model_dump_json(indent=2) + "\n")

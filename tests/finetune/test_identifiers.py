@@ -89,7 +89,7 @@ def test_hard_negatives_are_no_jokes_and_keep_the_break(starter_rows):
     assert len(made) == pytest.approx(len(jokes), abs=3)
     assert not set(made) & {joke.text for joke in jokes}
     hard = Description(kind="bert", hard_negatives=True)
-    assert hard.prepare("Who's there? No-one!") == ("whos there", "no one")
+    assert hard.prepare("Who's there? No-one!") == ("who s there", "no one")
 
 
 def test_ppo_marks_its_reward_on_the_board_and_only_that(
