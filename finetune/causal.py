@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, set_seed
 
 from witbench.finetune.data import training_jokes
-from witbench.finetune.fitting import IGNORED, Encoded, FitSettings, fit
+from witbench.finetune.fitting import IGNORED, Encoded, FitSettings, fit, is_sharded
 from witbench.finetune.job import Folders, Trained
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
@@ -81,7 +81,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
         )
         model.save_pretrained(folders.checkpoint, save_embedding_layers=False)
         (folders.checkpoint / "README.md").unlink(missing_ok=True)
-    else:
+    elif not is_sharded():
         model.save_pretrained(folders.checkpoint)
     if settings.chat_template or not settings.rank:
         prompter.tokenizer.save_pretrained(folders.checkpoint)
@@ -159,6 +159,8 @@ def _trainable_model(base: Checkpoint, settings: Settings) -> Any:
     device, dtype = settings.placement
     # Weights that are updated stay in float32: a small step would vanish in 16 bits.
     dtype = dtype if settings.rank else torch.float32
+    # FSDP moves each GPU's share to it, and the whole might not fit there.
+    device = torch.device("cpu") if is_sharded() else device
     model = load_model(base, device, dtype, as_base=True, four_bit=settings.four_bit)
     set_seed(settings.seed)
     if not settings.rank:

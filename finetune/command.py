@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,8 +13,9 @@ from cyclopts import Parameter
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from witbench.finetune import snapshots
+from witbench.finetune import processes, snapshots
 from witbench.finetune.job import Folders, RecipeSettings, Trained
+from witbench.finetune.launching import check_launch
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError, invalid_fields
@@ -57,7 +59,11 @@ def train(
     if list_recipes:
         print(settings.model_dump_json(indent=1))
         return
-    manifest = _train_into_place(trainer.train, settings, recipe, size)
+    with processes.joined(on_cpu=check_launch(known[recipe], settings)):
+        if not processes.is_first():
+            processes.assist(partial(trainer.train, settings), _staged(settings).progress)
+            return
+        manifest = _train_into_place(trainer.train, settings, recipe, size)
     tell(f"Saved {workspace.checkpoints() / settings.name}.")
     if as_json:
         print(manifest.model_dump_json(indent=1))
@@ -105,18 +111,22 @@ def _short_name(base: object) -> str:
     return re.sub(r"[^\w.-]+", "-", Path(str(base)).name.lower()).strip(".-") or "custom"
 
 
+def _staged(settings: RecipeSettings) -> Folders:
+    staging = workspace.checkpoints() / f".{settings.name}.training"
+    return Folders(staging / "checkpoint", staging / "progress")
+
+
 def _train_into_place(
     run: Callable[[Any, Folders], Trained], settings: RecipeSettings, recipe: str, size: str
 ) -> Manifest:
     """The checkpoint appears whole or not at all, and never over another."""
-    target = workspace.checkpoints() / settings.name
-    staging = target.with_name(f".{settings.name}.training")
+    target, folders = workspace.checkpoints() / settings.name, _staged(settings)
+    staging = folders.checkpoint.parent
     staging.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(staging / "lock").acquire(blocking=False)
     except Timeout:
         raise UserError(f"{settings.name} is being trained. Wait, or use another --name.") from None
-    folders = Folders(staging / "checkpoint", staging / "progress")
     with lock:
         try:
             if target.exists():

@@ -18,16 +18,16 @@ from transformers import (
     TrainingArguments,
 )
 
-from witbench.finetune import snapshots
+from witbench.finetune import processes, snapshots
 from witbench.finetune.job import Folders, RecipeSettings
+from witbench.finetune.shared_steps import IGNORED as IGNORED
+from witbench.finetune.shared_steps import SharedSteps
 from witbench.harness.commands import tell
 from witbench.harness.devices import pick_device, pick_dtype
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 
 Encoded = dict[str, list[int]]
-IGNORED = -100
-"""The label of a token that takes no part in the loss."""
 
 
 class FitSettings(RecipeSettings):
@@ -63,13 +63,19 @@ def fit(
     base_weights: str,
     trainer_class: type[Trainer] = Trainer,
 ) -> dict[str, Any]:
-    """Leave `model` at its best validation loss, and save the loss plot."""
+    """Leave `model` at its best validation loss, and save the loss plot.
+
+    Under FSDP no process holds the whole model, so its best state goes into the checkpoint.
+    """
     train, validation = examples
     if settings.keep_checkpoints and not hasattr(model, "save_pretrained"):
         raise UserError("This recipe cannot keep its steps. Leave out `keep_checkpoints`.")
     # Only the very same job resumes from saved states.
     job = settings.model_dump(exclude=None if settings.keep_checkpoints else {"keep_checkpoints"})
+    job |= {"sharded": True} if is_sharded() else {}
     states = folders.progress / digest(job, base_weights, train, validation)
+    if processes.count() > 1:
+        trainer_class = type(trainer_class.__name__, (SharedSteps, trainer_class), {})
     trainer = trainer_class(
         model=model,
         args=_arguments(settings, len(train), states),
@@ -81,13 +87,18 @@ def fit(
     trainer.remove_callback(PrinterCallback)
     if settings.keep_checkpoints:
         trainer.add_callback(_Snapshots(states))
-    trainer.train(resume_from_checkpoint=_last_whole_state(states))
+    # The first process clears away broken states before it calls the others.
+    state = _last_whole_state(states)
+    with processes.sharing(states.name):
+        trainer.train(resume_from_checkpoint=state)
     history = trainer.state.log_history
     scored = [entry for entry in history if math.isfinite(entry.get("eval_loss", math.nan))]
     if not scored:
         raise UserError("The loss is not a number. Lower `learning_rate`, or set dtype=float32.")
     best = min(scored, key=lambda entry: entry["eval_loss"])
     _plot(history, best["step"], folders.checkpoint / "loss.png")
+    if is_sharded():
+        snapshots.place_state(states / f"checkpoint-{best['step']}", folders.checkpoint)
     snapshots.place(states / "kept", folders.checkpoint)
     return {
         "steps": trainer.state.global_step,
@@ -97,8 +108,17 @@ def fit(
     }
 
 
+def is_sharded() -> bool:
+    return processes.launched_with("FSDP")
+
+
+def _micro_batch(batch: int, most: int) -> int:
+    return max(n for n in range(1, most + 1) if batch % n == 0)
+
+
 def _arguments(settings: FitSettings, examples: int, states: Path) -> TrainingArguments:
-    micro_batch = max(n for n in range(1, settings.micro_batch + 1) if settings.batch_size % n == 0)
+    own_batch = settings.batch_size // processes.count()
+    micro_batch = _micro_batch(own_batch, settings.micro_batch)
     epoch = math.ceil(examples / settings.batch_size)
     interval = math.ceil(epoch / settings.evaluations_per_epoch)
     device, dtype = settings.placement
@@ -110,15 +130,20 @@ def _arguments(settings: FitSettings, examples: int, states: Path) -> TrainingAr
         lr_scheduler_type=settings.schedule.replace("constant", "constant_with_warmup"),
         warmup_steps=settings.warmup,
         per_device_train_batch_size=micro_batch,
-        per_device_eval_batch_size=micro_batch,
-        gradient_accumulation_steps=settings.batch_size // micro_batch,
+        # The validation loss is a mean over batches, so they are those of a single process.
+        per_device_eval_batch_size=_micro_batch(settings.batch_size, settings.micro_batch),
+        gradient_accumulation_steps=own_batch // micro_batch,
+        average_tokens_across_devices=False,
+        # FSDP would otherwise hold every gradient whole between the passes of a step.
+        accelerator_config={"gradient_accumulation_kwargs": {"sync_each_batch": is_sharded()}},
         activation_checkpointing=settings.activation_checkpointing,
         train_sampling_strategy="group_by_length",
         eval_strategy="steps",
         eval_steps=interval,
         save_steps=interval,
         save_total_limit=2,
-        load_best_model_at_end=True,
+        load_best_model_at_end=not is_sharded(),
+        metric_for_best_model="loss",
         prediction_loss_only=True,
         label_names=["labels"],
         logging_steps=max(1, interval // 8),

@@ -29,6 +29,11 @@ def place(snapshots: Path, checkpoint: Path) -> None:
         _link(folder.iterdir(), checkpoint / folder.name)
 
 
+def place_state(state: Path, checkpoint: Path) -> None:
+    """The model of one of Trainer's states, as `save_pretrained` wrote it."""
+    _link([*weight_files(state), *state.glob(_INDEX), *state.glob("*config.json")], checkpoint)
+
+
 def complete(checkpoint: Path, manifest: Manifest) -> None:
     """Give each step the configuration, tokenizer and manifest of the finished checkpoint."""
     own = {*(path.name for path in weight_files(checkpoint)), _INDEX, MANIFEST_FILE, "loss.png"}
