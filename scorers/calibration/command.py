@@ -1,0 +1,69 @@
+"""`witbench calibrate`."""
+
+import asyncio
+import re
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from witbench.harness.commands import JsonFlag
+from witbench.harness.errors import UserError
+from witbench.harness.ratings.files import FileOptions
+from witbench.harness.result_files import check_name, write_tables
+from witbench.harness.settings import parse_settings
+from witbench.scorers.calibration.material import prepare
+from witbench.scorers.calibration.measuring import Bench
+from witbench.scorers.calibration.rated import Rated, likely_task, read_rated, stored_study
+
+_USUAL_FILE = FileOptions()
+
+
+def calibrate(
+    *,
+    ratings: str | None = None,
+    study: str | None = None,
+    task: Literal["punchline", "open_joke", "topical_ru", "wordplay"] | None = None,
+    scorers: str | None = None,
+    grader: str | None = None,
+    changes: Annotated[list[str] | None, Parameter(name="--set", negative="")] = None,
+    controls: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 100,
+    name: str | None = None,
+    as_json: JsonFlag = False,
+    options: FileOptions = _USUAL_FILE,
+) -> None:
+    """Measure each scorer against people's ratings and the controls, and write to results/.
+
+    Args:
+        ratings: A rating file, cleancomedy-gold or cleancomedy-gold-ru.
+        study: A stored study instead. With neither, the workspace's only one.
+        task: Whose scorers to use. The default goes by the texts' language and prompts.
+        scorers: Their names, with commas. The default is every one that applies.
+        grader: The Inspect model behind `judge`, which is left out without one.
+        changes: An option of a scorer, such as encoder=NAME.
+        controls: How many of the items each control answers.
+        name: The name of the files in results/.
+    """
+    if name is not None:
+        check_name(name)
+    settings = parse_settings(changes) | ({"grader": grader} if grader else {})
+    names = [each.strip() for each in (scorers or "").split(",") if each.strip()]
+    rated = _rated(ratings, study, options)
+    chosen = task or rated.task or likely_task(rated.texts)
+    bench = Bench(rated, prepare(rated, chosen), controls)
+    found = asyncio.run(bench.calibrate(names, settings))
+    stem = re.sub(r"\W+", "-", re.sub(r"\.\w{3,5}$", "", rated.label))[:80]
+    name = name or f"calibration-{stem}-{chosen}"
+    write_tables(name, found.as_markdown(), found.as_csv(), found.as_json())
+    print(found.as_json() if as_json else found.as_markdown(), end="")
+
+
+def _rated(ratings: str | None, study: str | None, options: FileOptions) -> Rated:
+    if ratings is not None and study is not None:
+        raise UserError("--ratings and --study each name the ratings. Give one of them.")
+    if ratings is not None:
+        return read_rated(ratings, options)
+    if options != FileOptions(question=options.question):
+        raise UserError(
+            "A study has its own scale and columns. Leave those out, or give --ratings."
+        )
+    return stored_study(study, options.question)

@@ -1,0 +1,155 @@
+"""Running every registered scorer on the rated texts and on the controls."""
+
+import asyncio
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from inspect_ai.model import ModelName, ModelOutput
+from inspect_ai.scorer import Scorer, Target
+from inspect_ai.solver import TaskState
+
+from witbench.harness.answers import VERBATIM
+from witbench.harness.commands import tell
+from witbench.harness.errors import UserError
+from witbench.harness.evaluating import as_user_error
+from witbench.harness.inspect_glue import load_plugins, registry_lookup
+from witbench.harness.items import KEY
+from witbench.harness.measures import MEASURES, Facts, Measure, direction
+from witbench.harness.statistics import estimate
+from witbench.scorers.calibration import correlation
+from witbench.scorers.calibration.material import Material, Output, control_outputs
+from witbench.scorers.calibration.rated import Rated
+from witbench.scorers.calibration.report import Calibration, Row
+
+VERSION = 1
+
+_ONLY_WHEN_ASKED = {"second_identifier_rate"}
+"""By default it is `identifier_rate` again."""
+_NEED_A_PROMPT = {"rankgen", "similarity"}
+_FIT_WITHOUT_A_REFERENCE = {"rankgen"}
+"""It wants one, but its relevance does not use it. So a text may stand in as its own."""
+
+
+class Bench:
+    def __init__(self, rated: Rated, material: Material, control_items: int) -> None:
+        self._rated, self._material = rated, material
+        self._sound = material.sound[:control_items]
+        units = [u for u in rated.units if all(side in material.outputs for side in u.sides)]
+        if len(units) < correlation.MIN_TEXTS:
+            raise UserError(f"Too few votes of {rated.label} are between systems. Collect more.")
+        self._panel = [unit.ratings for unit in units]
+        self._places = np.array(
+            [[material.outputs[s].item.position for s in u.sides] for u in units]
+        )
+        self._spoiled: dict[str, list[Output]] = {}
+        self._notes = list(material.notes)
+
+    async def calibrate(self, names: Sequence[str], options: Mapping[str, Any]) -> Calibration:
+        """Without `names`, every scorer that applies. One that was asked for must apply."""
+        factories = _factories(names, options)
+        for control in self._material.controls if self._sound else ():
+            self._spoiled[control] = await control_outputs(control, self._sound)
+        rows, skipped = {}, {}
+        for name, factory in factories.items():
+            try:
+                with as_user_error():
+                    given = _accepted(factory, {**options, "task": self._material.task})
+                    rows |= await self._rows(name, factory(**given))
+            except UserError as error:
+                if names or _accepted(factory, options):
+                    raise
+                skipped[name] = str(error)
+        return Calibration(
+            data=self._rated.label,
+            task=self._material.task,
+            question=self._rated.question,
+            texts=len(self._panel),
+            ratings=sum(map(len, self._panel)),
+            control_items=len(self._sound),
+            signature=f"calibration:{VERSION} ratings:{self._rated.signature}",
+            one_rater=correlation.of_one_rater(self._panel),
+            scorers=rows,
+            skipped=skipped,
+            notes=self._notes,
+        )
+
+    async def _rows(self, name: str, scorer: Scorer) -> dict[str, Row]:
+        outputs = list(self._material.outputs.values())
+        if name in _NEED_A_PROMPT and not outputs[0].item.plain:
+            raise UserError("It needs a prompt. Give --task punchline to divide the jokes.")
+        if name in _FIT_WITHOUT_A_REFERENCE and not outputs[0].item.references:
+            if self._material.task != "punchline":
+                raise UserError("It compares punchlines with references, and there are none.")
+            outputs = [
+                o._replace(item=o.item.model_copy(update={"references": [o.text]})) for o in outputs
+            ]
+        # A scorer that does not apply says so at the first text.
+        await _facts(scorer, outputs[0])
+        tell(f"Scoring {len(outputs):,} texts with {name}.")
+        facts = await _all_facts(scorer, outputs)
+        if seen := sum(each.get("out_of_fold", False) for each in facts):
+            self._notes.append(
+                f"{name} was trained on {seen:,} of these texts or their set-ups. Each is scored "
+                "out of fold, by the model that was fitted without it."
+            )
+        controls = {c: await _all_facts(scorer, own) for c, own in self._spoiled.items()}
+        rows = {m.name: self._row(name, m, facts, controls) for m in MEASURES[name]}
+        return {measure: row for measure, row in rows.items() if row}
+
+    def _row(
+        self, scorer: str, measure: Measure, facts: list[Facts], controls: dict[str, list[Facts]]
+    ) -> Row | None:
+        by_item = measure.by_item(facts)
+        if (figure := estimate(measure, by_item)) is None:
+            return None
+        sides = measure.aggregate(by_item)[self._places]
+        # A vote is set against the gap between its two texts.
+        scores = sides[:, 0] - sides[:, 1:].sum(axis=1)
+        return Row(
+            scorer=scorer,
+            signature=facts[0].get("signature", ""),
+            lower_is_better=direction(measure.name) < 0,
+            figure=figure,
+            with_the_mean=correlation.with_the_mean(scores, self._panel),
+            with_the_rest=correlation.with_the_rest(scores, self._panel),
+            controls={c: estimate(measure, measure.by_item(own)) for c, own in controls.items()},
+        )
+
+
+def _factories(names: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
+    load_plugins()
+    known: dict[str, Any] = {
+        name: registry_lookup("scorer", f"witbench/{name}") or registry_lookup("scorer", name)
+        for name, measures in MEASURES.items()
+        if measures
+    }
+    if unknown := [name for name in names if name not in known]:
+        raise UserError(f"There is no scorer {unknown[0]!r}. Choose from: {', '.join(known)}.")
+    names = names or [n for n in known if n not in _ONLY_WHEN_ASKED or _accepted(known[n], options)]
+    taken = {option for name in names for option in _accepted(known[name], options)} - {"task"}
+    if unused := options.keys() - taken:
+        raise UserError(f"No chosen scorer takes `{min(unused)}`. Leave it out, or add the scorer.")
+    return {name: known[name] for name in names}
+
+
+def _accepted(factory: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: options[name] for name in inspect.signature(factory).parameters if name in options
+    }
+
+
+async def _all_facts(scorer: Scorer, outputs: Sequence[Output]) -> list[Facts]:
+    return await asyncio.gather(*(_facts(scorer, output) for output in outputs))
+
+
+async def _facts(scorer: Scorer, output: Output) -> Facts:
+    item, reply = output.item, ModelOutput.from_content("rated", output.text)
+    reply.metadata = {VERBATIM: True}
+    about = {KEY: item.model_dump()}
+    state = TaskState(
+        ModelName("none/none"), item.id, output.run, "", [], output=reply, metadata=about
+    )
+    score = await scorer(state, Target(item.references))
+    return {"epoch": output.run, "position": item.position, **((score and score.metadata) or {})}
