@@ -78,7 +78,7 @@ def save_baseline(profile: Profile, path: Path) -> None:
     # The note can quote ids from the data.
     changes = {"note": "", "options": {k: v for k, v in options.items() if k not in paths}}
     items = len(profile.positions)
-    fields = {name: getattr(profile, name) for name in _SAME_IN_BOTH} | {
+    fields: dict[str, Any] = {name: getattr(profile, name) for name in _SAME_IN_BOTH} | {
         "benchmark": profile.benchmark.model_copy(update=changes),
         "paths": {name: _each(value, path, _relative) for name, value in paths.items()},
         "items": items,
@@ -96,7 +96,7 @@ def load_baseline(path: Path) -> Profile:
     stored.benchmark.options |= paths
     load_plugins()
     measures = known_measures()
-    fields = {name: getattr(stored, name) for name in _SAME_IN_BOTH} | {
+    fields: dict[str, Any] = {name: getattr(stored, name) for name in _SAME_IN_BOTH} | {
         "positions": stored.positions or list(range(stored.items)),
         "figures": {
             name: Figure(measures[name], each.signature, _by_item(each, stored.items), each.noise)

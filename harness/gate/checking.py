@@ -100,6 +100,8 @@ def _advice(needed: Need, baseline: Profile, candidate: Profile) -> str:
 
 
 def _notes(findings: Sequence[Finding], baseline: Profile, candidate: Profile) -> Iterator[str]:
+    if any(f.metric == "failed" and f.verdict != "pass" for f in findings):
+        yield "A failed output also counts against every check that is a part of success."
     tested = {finding.metric for finding in findings} | {"fits"}
     if unseen := [kind for kind, names in COLLAPSES.items() if tested.isdisjoint(names)]:
         yield f"The runs share no scorer that shows {' or '.join(unseen)} output."

@@ -1,7 +1,7 @@
 """A run reduced to the numbers that a paired test needs, with none of its text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -104,7 +104,7 @@ def inputs_hash(items: Iterable[Item]) -> str:
 def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
     """The scorers' measures, and two that need no scorer, so that every task has them."""
     for scorer, scored in run.scores.items():
-        yield from ((measure, scored) for measure in MEASURES[scorer] if measure.name != "repeated")
+        yield from ((measure, scored) for measure in MEASURES[scorer])
     outputs: list[Facts] = [
         {
             "epoch": epoch,
@@ -114,12 +114,14 @@ def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
         }
         for answer, epoch in zip(run.answers, run.epochs, strict=True)
     ]
-    for name in ("repeated", "failed"):
+    for name in ("repeated_exactly", "failed"):
         yield known_measures()[name], Scored(f"answers:{answers.VERSION}", outputs)
 
 
 def known_measures() -> dict[str, Measure]:
-    return {m.name: m for measures in (*MEASURES.values(), [FAILED]) for m in measures}
+    known = {measure.name: measure for measures in MEASURES.values() for measure in measures}
+    own = [replace(known["repeated"], name="repeated_exactly"), FAILED]
+    return known | {measure.name: measure for measure in own}
 
 
 def figure_of(measure: Measure, scored: Scored, epochs: Sequence[int], *, sampled: bool) -> Figure:

@@ -140,6 +140,11 @@ def _stored(source: str) -> Side | None:
         return None
     if is_baseline(path):
         return Side(load_baseline(path))
+    if path.suffix != ".eval" and b'"eval"' not in path.read_bytes():
+        raise UserError(
+            f"{path} is neither a log nor a baseline file. Give outputs that were made elsewhere "
+            "as `replay/NAME -M file=PATH`."
+        )
     run = read_run(path)
     return Side(profile_of(run), run)
 

@@ -18,7 +18,7 @@ MARGIN = 5.0
 MARGINS = {"bleu": 1.0, "chrf": 1.0}
 COLLAPSES = {
     "empty": ("failed",),
-    "repeated": ("repeated", "repetition", "no_loop"),
+    "repeated": ("repeated", "repeated_exactly", "repetition", "no_loop"),
     "copied": ("not_copied", "copies_prompt", "copies_corpus", "copies_own_data"),
     "wrong-language": ("in_language", "untranslated"),
     "unrelated": ("fits",),
@@ -55,6 +55,8 @@ def judge(
     Failing takes any one test, so those are corrected. Passing takes all, so those need not be.
     """
     shared = shared_figures(baseline, candidate)
+    if "repeated" in shared:
+        shared = [name for name in shared if name != "repeated_exactly"]
     for name in margins:
         _require(name, baseline, candidate)
     chosen = [_finding(baseline, candidate, n, margin, alpha) for n, margin in margins.items()]

@@ -50,7 +50,7 @@ def test_each_verdict_has_its_status_and_its_summary(replayed, pairs, check, hom
     ("spoil", "metric"),
     [
         (lambda row: "", "failed"),
-        (lambda row: "Toujours la même chose.", "repeated"),
+        (lambda row: "Toujours la même chose.", "repeated_exactly"),
         (lambda row: row["en"], "copies_prompt"),
         (lambda row: f"This is what we would rather say about {row['id']}.", "untranslated"),
     ],
@@ -76,7 +76,7 @@ def test_a_baseline_file_rebuilds_each_joke_task(witbench, check, home, task, sc
     assert witbench("baseline", "control/reference", home / "b.json", *options)[0] == 0
     status, report = check("control/constant", home / "b.json", *metric)
     assert status == 1
-    assert "repeated" in regressions(report)
+    assert ("repeated" if metric else "repeated_exactly") in regressions(report)
     assert report["findings"][0]["metric"] == (metric or [scorer])[-1]
     assert report["candidate"]["samples"] == 12
 
@@ -140,6 +140,7 @@ def test_broken_files_and_bad_options_give_2_and_the_cause(replayed, witbench, c
         "unfinished.eval": "is unfinished",
         "cut.eval": "not a whole log",
         "holed.eval": "not a whole log",
+        "puns.csv": "neither a log nor a baseline",
         "cut.json": "not valid JSON",
         "edited.json": "have changed",
         "newer.json": "another version",
