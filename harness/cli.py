@@ -1,6 +1,7 @@
 """The `witbench` command."""
 
 import sys
+import traceback
 
 from cyclopts import App, CycloptsError
 
@@ -14,7 +15,10 @@ _COMMANDS = {
     "run": ("harness.commands.boards:run", "Run what is missing of a suite; write its board."),
     "leaderboard": ("harness.commands.boards:leaderboard", "Write boards from Inspect logs."),
     "compare": ("harness.commands.compare:compare", "Test the differences between two runs."),
-    "check": ("harness.commands.check:check", "Fail if a candidate is worse than a baseline."),
+    "check": (
+        "harness.commands.check:check",
+        "Test a candidate against a baseline. Exit 0 pass, 1 regression, 2 error, 3 inconclusive.",
+    ),
     "baseline": ("harness.commands.check:baseline", "Save a run as a small file to check against."),
     "sweep": ("harness.commands.sweep:sweep", "Score every checkpoint of a training run."),
     "ratings": ("harness.commands.ratings:app", "Collect, import and analyse people's ratings."),
@@ -50,3 +54,7 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         tell("Interrupted. The same command takes up where this one stopped.")
         return INTERRUPTED
+    except Exception:
+        # Python's own status for a crash is 1, which `check` keeps for a regression.
+        traceback.print_exc()
+        return BAD_INPUT

@@ -40,11 +40,11 @@ def show(boards: Sequence[Board]) -> None:
 def as_markdown(boards: Sequence[Board]) -> str:
     blocks = []
     for board in boards:
-        blocks += [f"# {_escaped(title_of(board))}", markdown_table(_summary(board))]
-        blocks += map(_escaped, _notes(board))
+        blocks += [f"# {escaped(title_of(board))}", markdown_table(_summary(board))]
+        blocks += map(escaped, _notes(board))
         for title, grid in _details(board):
             blocks += [f"## {title}", markdown_table(grid)]
-        blocks += ["## Signatures", "\n".join(f"- {_escaped(s)}" for s in signatures_of(board))]
+        blocks += ["## Signatures", "\n".join(f"- {escaped(s)}" for s in signatures_of(board))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -184,10 +184,10 @@ def failures_of(row: Row) -> str:
 
 
 def markdown_table(grid: Grid) -> str:
-    lines = [[_escaped(cell) for cell in cells] for cells in grid]
+    lines = [[escaped(cell) for cell in cells] for cells in grid]
     lines.insert(1, ["---"] * len(grid[0]))
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text))
