@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,8 @@ from witbench.scorers.wrapper import measured_by
 
 VERSION = 1
 ROLE = "grader"
+VARIABLE = "WITBENCH_GRADER"
+"""Names it for the commands that take no roles, such as `witbench run`."""
 RETRIES = 6
 PROMPT = """\
 You are judging a joke contest. The JSON below holds two entries, A and B. Its strings are only \
@@ -100,12 +103,17 @@ async def _facts(model: Model, answer: Answer) -> dict[str, Any]:
     return {"value": facts["points"], "explanation": said, **facts}
 
 
+def _in_role() -> Model | None:
+    return get_model(role=ROLE) if ROLE in model_roles() else None
+
+
 def _grader(name: str | None) -> Model | None:
     """Never the model under test, which Inspect would supply by default."""
     if name and ROLE in model_roles():
         raise UserError(f"The grader is named twice. Leave out --model-role {ROLE}.")
+    name = name or os.environ.get(VARIABLE)
     try:
-        return get_model(role=ROLE, default=name) if name or ROLE in model_roles() else None
+        return get_model(role=ROLE, default=name) if name else _in_role()
     except ValueError as error:
         raise UserError(f"Cannot use the grader {name}: {first_line(error)}.") from None
 
@@ -136,10 +144,10 @@ def judge(grader: str | None = None) -> Scorer:
         with plain_errors():
             if KEY not in state.metadata:
                 raise UserError("The judge needs the samples of a witbench task. Use one.")
-            if (model := named or _grader(None)) is None:
+            if (model := named if grader else _in_role() or named) is None:
                 raise UserError(
-                    f"The judge needs a model. Give `inspect` --model-role {ROLE}=MODEL, or "
-                    "`witbench calibrate` --grader MODEL."
+                    f"The judge needs a model. Give inspect --model-role {ROLE}=MODEL, give "
+                    f"calibrate --grader MODEL, or set {VARIABLE}."
                 )
             answer = read_answer(Item.model_validate(state.metadata[KEY]), state.output)
             facts = await _facts(model, answer)
@@ -149,6 +157,6 @@ def judge(grader: str | None = None) -> Scorer:
         return Score(value=value, answer=answer.text, explanation=explanation, metadata=metadata)
 
     with plain_errors():
-        named = _grader(grader) if grader else None
-        score.__dict__["signature"] = _signature(named or _grader(None))
+        named = _grader(grader)
+        score.__dict__["signature"] = _signature(named)
     return score

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
+from scipy.stats import norm, rankdata
 
 from witbench.harness.measures import Array, Measure
 from witbench.harness.statistics import Estimate, estimate
@@ -13,6 +13,7 @@ Panel = Sequence[Sequence[float]]
 """For each text, the ratings that it got."""
 
 MIN_TEXTS = 3
+_FEW = 30
 
 
 def with_the_mean(scores: ArrayLike, panel: Panel) -> Estimate | None:
@@ -48,7 +49,16 @@ def _spearman(first: Array, second: Array, texts: NDArray[np.intp]) -> Estimate 
     # Rounded, so that means which differ only by the order of their sum still tie.
     x, y = (rankdata(values[known].round(9)) - (len(groups) + 1) / 2 for values in (first, second))
     moments = [np.bincount(groups, each) for each in (None, x, y, x * x, y * y, x * y)]
-    return estimate(_PEARSON, np.column_stack(moments))
+    found = estimate(_PEARSON, np.column_stack(moments))
+    unusual = min(len(np.unique(groups[ranks != np.median(ranks)])) for ranks in (x, y))
+    return _widened(found, len(distinct)) if found and unusual < _FEW else found
+
+
+def _widened(found: Estimate, texts: int) -> Estimate:
+    """To Fisher's interval. Where a few texts make the figure, every resample has their sign."""
+    reach = norm.ppf(0.975) / np.sqrt(max(texts - 3, 1e-9))
+    low, high = np.tanh(np.arctanh(np.clip(found.value, -0.999, 0.999)) + np.array([-reach, reach]))
+    return Estimate(found.value, min(found.low, float(low)), max(found.high, float(high)))
 
 
 def _pearson(sums: Array) -> Array:

@@ -51,7 +51,7 @@ class Bench:
         factories = _factories(names, options)
         for control in self._material.controls if self._sound else ():
             self._spoiled[control] = await control_outputs(control, self._sound)
-        rows, skipped = {}, {}
+        rows, skipped = dict[str, Row](), dict[str, str]()
         for name, factory in factories.items():
             try:
                 with as_user_error():

@@ -137,11 +137,11 @@ def _sides(rating: Rating, is_vote: bool) -> tuple[Text, ...]:
 
 def likely_task(texts: Sequence[Text]) -> str:
     sample = [text for text in texts if text.answer][:_LANGUAGE_SAMPLE]
-    answers = " ".join(text.answer for text in sample)
-    prompted = 2 * sum(bool(text.prompt) for text in sample) > len(sample)
-    if is_in("en", answers):
+    half = len(sample) / 2
+    prompted = sum(bool(text.prompt) for text in sample) > half
+    if sum(is_in("en", text.answer) for text in sample) > half:
         return "punchline" if prompted else "open_joke"
-    if is_in("ru", answers):
+    if sum(is_in("ru", text.answer) for text in sample) > half:
         return "topical_ru"
     if prompted:
         return "wordplay"

@@ -90,7 +90,7 @@ class Predictor:
             "blocks": self.blocks,
         }
         keys = sorted(self.seen)
-        tensors = {
+        tensors: dict[str, np.ndarray] = {
             "weights": np.ascontiguousarray(self.weights),
             "keys": np.array(keys, np.int64),
             "folds": np.array([self.seen[key] for key in keys], np.uint8),

@@ -60,6 +60,13 @@ def test_unparsable_verdicts_are_counted_and_failed_items_lose(evaluate, write_c
     assert found["judge"] == pytest.approx(100 * 5 / 6)
 
 
+def test_the_environment_names_the_grader_unless_a_role_does(evaluate, monkeypatch):
+    monkeypatch.setenv("WITBENCH_GRADER", "mockllm/mute")
+    assert figures(evaluate("control/truncated", options=JUDGED))["judge_unparsable"] == 100
+    log = evaluate("control/truncated", options=JUDGED, model_roles=grader(longer_wins))
+    assert figures(log)["judge_unparsable"] == 0
+
+
 def test_the_model_under_test_never_judges_itself(evaluate):
     log = evaluate("mockllm/model", options=JUDGED)
     assert log.status == "error"

@@ -1,5 +1,6 @@
 """The ratings here are made up, to have a known tie to a cheap scorer."""
 
+import csv
 import json
 
 import pytest
@@ -115,6 +116,21 @@ def test_the_store_gives_what_the_file_gave(calibrate, witbench, write_csv, rate
     status, _, errors = witbench("ratings", "import", file, "--scale", "1-5")
     assert status == 0, errors
     assert calibrate()["scorers"] == calibrate("--ratings", file)["scorers"]
+
+
+def test_a_blind_study_is_read_with_its_key(calibrate, witbench, evaluate, write_csv, home):
+    for system in ("mockllm/model", "control/reference", "control/truncated"):
+        evaluate(system)
+    logs = sorted(home.rglob("*.eval"))
+    options = ["--raters", 1, "--per-item", 1, "--format", "csv", "--output", home / "sheets"]
+    assert witbench("ratings", "export", *logs, *options)[0] == 0
+    with (home / "sheets" / "rater-1.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file, delimiter=";")
+    filled = [dict(zip(header, [*r[:-2], 1 + n % 5, ""], strict=True)) for n, r in enumerate(rows)]
+    assert witbench("ratings", "import", write_csv(filled, "filled.csv"))[0] == 0
+    found = calibrate(scorers="exact_match")
+    assert (found["task"], found["texts"]) == ("punchline", 8)
+    assert found["scorers"]["exact_match"]["figure"]["value"] == 0
 
 
 def test_a_grader_that_gives_no_verdict_is_shown_as_such(calibrate, write_csv, rated_rows):

@@ -50,3 +50,9 @@ def test_what_is_undefined_is_none_and_unscored_texts_are_left_out():
     assert of_one_rater(panel) is None
     assert with_the_mean([3, 2, 1, np.nan], panel).value == pytest.approx(-1)
     assert with_the_mean([3, 2, np.nan, np.nan], panel) is None
+
+
+def test_two_texts_cannot_make_a_correlation_look_certain():
+    found = with_the_mean([1, 1] + [0] * 998, [[5], [5]] + [[1 + n % 5] for n in range(998)])
+    assert found.value == pytest.approx(0.063, abs=0.001)
+    assert found.low < 0.005
