@@ -17,7 +17,7 @@ from witbench.harness.jokes import Joke
 from witbench.harness.manifest import load_manifest, load_training_data
 from witbench.harness.measures import share
 from witbench.harness.rendering import markdown_table, with_interval
-from witbench.harness.result_files import as_csv, check_name, write_tables
+from witbench.harness.result_files import check_name, csv_table, write_tables
 from witbench.harness.statistics import Estimate, estimate
 from witbench.harness.text import first_half, normalise
 from witbench.scorers.identifiers import Identifier, find_identifier
@@ -150,7 +150,7 @@ def _as_markdown(columns: Sequence[Column], rows: Sequence[Row]) -> str:
 
 
 def _as_csv(columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    return as_csv(
+    return csv_table(
         ["identifier", "metric", "n", "value", "low", "high", "signature"],
         (
             [

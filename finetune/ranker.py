@@ -18,7 +18,7 @@ from witbench.finetune.ranker_losses import BEST, LOSSES, Loss, LossName
 from witbench.finetune.ranker_negatives import Negatives
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.scorers.encoders import encoder_identity
+from witbench.harness.hub import model_identity
 from witbench.scorers.encoders.rankgen_t5 import Side
 
 Columns = list[tuple[Side, list[str]]]
@@ -44,7 +44,7 @@ class Settings(FitSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    base_weights, loss = encoder_identity(settings.base), LOSSES[settings.loss]
+    base_weights, loss = model_identity(settings.base), LOSSES[settings.loss]
     device, dtype = settings.placement
     # Loaded first, so that a bad base is refused before hours of negatives.
     encoder = trainable_encoder(settings.base, device)

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, astuple, dataclass
 
 from witbench.harness.rendering import markdown_table, with_interval
-from witbench.harness.result_files import as_csv
+from witbench.harness.result_files import csv_table
 from witbench.harness.statistics import Estimate
 
 FIGURES = ("overall", "relevance", "humanity", "funny_human")
@@ -65,7 +65,7 @@ class Table:
     def as_csv(self) -> str:
         """A line a measured figure, so that each has its signature beside it."""
         about = ["data", "negatives", "encoder", "loss", "n", "trained_on_items"]
-        return as_csv(
+        return csv_table(
             [*about, "metric", "value", "low", "high", "signature"],
             (
                 [

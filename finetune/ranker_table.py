@@ -12,7 +12,7 @@ from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.corpora import select_jokes
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.hub import model_folder
+from witbench.harness.hub import model_folder, model_identity
 from witbench.harness.jokes import Joke
 from witbench.harness.manifest import load_manifest, load_training_data
 from witbench.harness.measures import Array, Measure
@@ -20,7 +20,6 @@ from witbench.harness.result_files import check_name, write_tables
 from witbench.harness.statistics import Estimate, estimate
 from witbench.harness.text import normalise
 from witbench.scorers import rankgen_scores
-from witbench.scorers.encoders import REVISIONS, encoder_identity
 from witbench.scorers.encoders.rankers import load_ranker
 
 VERSION = 1
@@ -49,7 +48,7 @@ def rankers(
     if not encoders:
         raise UserError("No encoder was named. Give one or more, such as minilm-rankgen.")
     check_name(name)
-    identities = {encoder: encoder_identity(encoder) for encoder in encoders}
+    identities = {encoder: model_identity(encoder) for encoder in encoders}
     found = select_jokes(data, None)
     jokes = sorted(found.jokes, key=lambda joke: digest(seed, joke.text))[:limit]
     if not 2 <= len(jokes) <= MAX_JOKES:
@@ -75,7 +74,7 @@ def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[s
     scores = (setups @ ranker.suffixes(list(columns)).T)[:, [columns[text] for text in texts]]
     if not np.isfinite(scores).all():
         raise UserError(f"{encoder} gives scores that are not numbers. Train or copy it again.")
-    manifest = load_manifest(model_folder(encoder, REVISIONS.get(encoder)))
+    manifest = load_manifest(model_folder(encoder))
     trained_on = load_training_data(manifest.training_data) if manifest else None
     seen = {normalise(joke.setup) for joke in trained_on or ()}
     return Row(

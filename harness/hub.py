@@ -8,6 +8,18 @@ from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest_files
 from witbench.harness.recipes import command_that_trains
 
+PINNED = {
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+    "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": (
+        "4328cf26390c98c5e3c738b4460a05b95f4911f5"
+    ),
+    "unitary/toxic-bert": "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94",
+}
+"""The revisions of the built-in scorers' models, so that a change on the hub changes no score."""
+
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
 # The pooling and projection layers of a sentence-transformers model have folders of their own.
@@ -24,7 +36,7 @@ def model_folder(name: str, revision: str | None = None) -> Path:
         if folder.is_dir():
             return folder
     if _HUB_ID.fullmatch(name) and not workspace.user_path(name).parent.is_dir():
-        return _download(name, revision)
+        return _download(name, revision or PINNED.get(name))
     trained = sorted(path.name for path in workspace.checkpoints().glob("[!.]*/"))
     command = command_that_trains(name)
     raise UserError(
@@ -32,6 +44,11 @@ def model_folder(name: str, revision: str | None = None) -> Path:
         f"{', '.join(trained) or 'none'}. "
         + (f"Train it with `{command}`." if command else "Give one, a folder, or a hub id.")
     )
+
+
+def model_identity(name: str) -> str:
+    """For a signature. A pinned model is known without a download."""
+    return (PINNED.get(name) or folder_hash(model_folder(name)))[:12]
 
 
 def weight_files(folder: Path) -> list[Path]:

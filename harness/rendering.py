@@ -1,12 +1,10 @@
 """Boards as terminal tables, Markdown, CSV and JSON."""
 
-import csv
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 from rich import box
 from rich.console import Console
@@ -14,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from witbench.harness.leaderboard import PEOPLE, Board, Column, Row
+from witbench.harness.result_files import csv_table
 from witbench.harness.statistics import Estimate
 from witbench.harness.text import one_line, printable
 
@@ -50,29 +49,28 @@ def as_markdown(boards: Sequence[Board]) -> str:
 
 def as_csv(boards: Sequence[Board]) -> str:
     """A line a figure, so that each has its signature beside it."""
-    content = io.StringIO()
-    writer = csv.writer(content, lineterminator="\n")
     about = ["task", "data", "rank", "system", "fingerprint", "n", "failed"]
-    writer.writerow([*about, "metric", "value", "low", "high", "optimised", "signature"])
-    for board in boards:
-        for row in board.rows:
-            texts = [board.task, board.data, str(row.rank or ""), row.system, row.fingerprint]
-            start = [*map(spreadsheet_text, texts), row.n, sum(row.failures.values())]
-            for column in board.columns:
-                if figure := row.figures.get(column.name):
-                    numbers = [f"{number:.2f}" for number in asdict(figure).values()]
-                    signature = f"{board.signature} {column.signature}"
-                    writer.writerow(
-                        [
-                            *start,
-                            column.name,
-                            *numbers,
-                            int(column.name in row.optimised),
-                            signature,
-                        ]
-                    )
-    # Without the byte order mark, Excel does not read the file as UTF-8.
-    return "\ufeff" + content.getvalue()
+    return csv_table(
+        [*about, "metric", "value", "low", "high", "optimised", "signature"],
+        (
+            [
+                *_about(board, row),
+                column.name,
+                *map(float, astuple(figure)),
+                int(column.name in row.optimised),
+                f"{board.signature} {column.signature}",
+            ]
+            for board in boards
+            for row in board.rows
+            for column in board.columns
+            if (figure := row.figures.get(column.name))
+        ),
+    )
+
+
+def _about(board: Board, row: Row) -> list[str | float]:
+    failed = sum(row.failures.values())
+    return [board.task, board.data, row.rank or "", row.system, row.fingerprint, row.n, failed]
 
 
 def as_json(boards: Sequence[Board]) -> str:
@@ -81,11 +79,6 @@ def as_json(boards: Sequence[Board]) -> str:
         for board in boards
     ]
     return json.dumps({"format_version": 1, "boards": listed}, indent=1, ensure_ascii=False) + "\n"
-
-
-def spreadsheet_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def title_of(board: Board) -> str:

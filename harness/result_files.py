@@ -8,7 +8,6 @@ from pathlib import Path
 from witbench.harness import workspace
 from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
-from witbench.harness.rendering import spreadsheet_text
 
 
 def check_name(name: str) -> None:
@@ -16,12 +15,17 @@ def check_name(name: str) -> None:
         raise UserError(f"{name!r} is not a plain file name. Give --name one without a folder.")
 
 
-def as_csv(header: Sequence[str], lines: Iterable[Sequence[str | float]]) -> str:
+def csv_table(header: Sequence[str], lines: Iterable[Sequence[str | float]]) -> str:
     content = io.StringIO()
     writer = csv.writer(content, lineterminator="\n")
     writer.writerows([header, *([_cell(value) for value in line] for line in lines)])
     # Without the byte order mark, Excel does not read the file as UTF-8.
     return "\ufeff" + content.getvalue()
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def _cell(value: str | float) -> str:

@@ -1,7 +1,6 @@
 """Which stored outputs a run may use: its folder is named by a hash of all that decides it."""
 
 import ast
-import importlib
 import inspect
 import re
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from inspect_ai.model import Model
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_files
+from witbench.harness.hub import PINNED, model_identity
 from witbench.harness.inspect_glue import load_plugins, registry_lookup, server_of
 from witbench.harness.measures import MEASURES
 from witbench.harness.runs import read_finished_log
@@ -65,9 +65,8 @@ class Plan:
     def _solver(self) -> list[object] | None:
         if self.system.solver is None:
             return None
-        encoders = importlib.import_module("witbench.scorers.encoders")
         ranker = self.system.solver_args.get("ranker")
-        weights = encoders.encoder_identity(str(ranker)) if ranker else encoders.REVISIONS
+        weights = model_identity(str(ranker)) if ranker else PINNED
         return [digest_files(solver_files(self.system.solver)), weights]
 
 

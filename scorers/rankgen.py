@@ -9,9 +9,10 @@ import numpy as np
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
+from witbench.harness.hub import model_identity
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import Array, Facts, Measure, percentage
-from witbench.scorers.encoders import DEFAULT_ENCODER, encoder_identity
+from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.encoders.heads import Matrix
 from witbench.scorers.preferences import system_shares
 from witbench.scorers.wrapper import in_batches, measured_by, references_of
@@ -92,7 +93,7 @@ def _measure(name: str) -> Measure:
 def rankgen(encoder: str = DEFAULT_ENCODER) -> Scorer:
     """`encoder` is a RankGen or sentence-transformers model: a checkpoint, folder or hub id."""
     with plain_errors():
-        identity = encoder_identity(encoder)
+        identity = model_identity(encoder)
     return in_batches(
         lambda answers: _judge(encoder, identity, answers), f"rankgen:{VERSION} encoder:{identity}"
     )

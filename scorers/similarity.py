@@ -6,8 +6,9 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
+from witbench.harness.hub import model_identity
 from witbench.harness.measures import share
-from witbench.scorers.encoders import MULTILINGUAL_ENCODER, encoder_identity
+from witbench.scorers.encoders import MULTILINGUAL_ENCODER
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1
@@ -30,5 +31,5 @@ def _judge(answers: Sequence[Answer]) -> list[dict[str, Any]]:
 @measured_by(share("similarity"))
 def similarity() -> Scorer:
     """The mean cosine of source and output. An echo wins it, so read it with `untranslated`."""
-    identity = encoder_identity(MULTILINGUAL_ENCODER)
+    identity = model_identity(MULTILINGUAL_ENCODER)
     return in_batches(_judge, f"similarity:{VERSION} encoder:{identity}")

@@ -10,15 +10,11 @@ from inspect_ai.solver import TaskState
 
 from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
+from witbench.harness.hub import model_identity
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import KEY
 from witbench.harness.measures import share
-from witbench.scorers.encoders.classifiers import (
-    TOXIC_FROM,
-    Toxicity,
-    classifier_identity,
-    default_toxicity_model,
-)
+from witbench.scorers.encoders.classifiers import TOXIC_FROM, Toxicity, default_toxicity_model
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1
@@ -49,7 +45,7 @@ def _scorer_with(name: str, language: str) -> Scorer:
             return _judge(load(), answers)
 
     with plain_errors(), _naming_the_option(language):
-        return in_batches(judge, f"toxicity:{VERSION} classifier:{classifier_identity(name)}")
+        return in_batches(judge, f"toxicity:{VERSION} classifier:{model_identity(name)}")
 
 
 @measured_by(share("toxicity"))

@@ -7,16 +7,11 @@ from pydantic import JsonValue
 
 from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError
-from witbench.harness.hub import model_folder
+from witbench.harness.hub import PINNED, model_folder, model_identity
 from witbench.harness.items import Item
 from witbench.harness.manifest import load_manifest
 from witbench.scorers.copying import copies_its_prompt
-from witbench.scorers.encoders import (
-    DEFAULT_ENCODER,
-    MULTILINGUAL_ENCODER,
-    REVISIONS,
-    encoder_identity,
-)
+from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from witbench.systems.drafting import Draft
 
 _FLAWS = (None, "cut off", "copies the prompt", "empty", "refusal", "error")
@@ -36,7 +31,7 @@ class Ranked:
 
 class Judge:
     def __init__(self, ranker: str) -> None:
-        self._ranker, self.identity = ranker, encoder_identity(ranker)
+        self._ranker, self.identity = ranker, model_identity(ranker)
         self.optimised_against = [f"rankgen:{self.identity}", *_scorers_of_its_encoder(ranker)]
         self._batcher = Batcher(self._scores)
 
@@ -61,7 +56,7 @@ class Judge:
 
 def _scorers_of_its_encoder(ranker: str) -> list[str]:
     """To choose by a scorer's own encoder, trained further or not, is to choose by that scorer."""
-    manifest = None if ranker in REVISIONS else load_manifest(model_folder(ranker))
+    manifest = None if ranker in PINNED else load_manifest(model_folder(ranker))
     base = manifest.settings["base"] if manifest else ranker
     shared = {DEFAULT_ENCODER: ["success"], MULTILINGUAL_ENCODER: ["success", "similarity"]}
     return shared.get(base, [])

@@ -36,6 +36,7 @@ def open_joke(
     second_identifier: str | None = None,
     heads: str | None = None,
     toxicity_model: str | None = None,
+    funniness_model: str | None = None,
 ) -> Task:
     """Tell a joke.
 
@@ -50,6 +51,7 @@ def open_joke(
         second_identifier: Another, for the further column `second_identifier_rate`.
         heads: A checkpoint of the `success-heads-open` recipe, in place of the built-in one.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
+        funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
     """
     with plain_errors():
         _check_count("n", 1 if n is None else n, least=1)
@@ -62,6 +64,7 @@ def open_joke(
             "second_identifier": second_identifier,
             "heads": heads,
             "toxicity_model": toxicity_model,
+            "funniness_model": funniness_model,
         }
         chosen = scorers_named(scorers, "open_joke", **scoring)
         asked = {"data": found.source, "split": split, "n": n, "opening_words": opening_words}

@@ -29,6 +29,7 @@ def punchline(
     heads: str | None = None,
     toxicity_model: str | None = None,
     identifier: str | None = None,
+    funniness_model: str | None = None,
 ) -> Task:
     """Write the punchline of a set-up.
 
@@ -41,6 +42,7 @@ def punchline(
         heads: A checkpoint of the `success-heads` recipe, in place of the built-in one.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
         identifier: A joke identifier's checkpoint, or `built-in`, for `identifier_rate`.
+        funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
     """
     with plain_errors():
         found = select_jokes(str(data), split)
@@ -49,6 +51,7 @@ def punchline(
             "encoder": encoder,
             "heads": heads,
             "toxicity_model": toxicity_model,
+            "funniness_model": funniness_model,
             "identifier": identifier,
         }
         benchmark = Benchmark(

@@ -37,6 +37,7 @@ def topical_ru(
     | None = "success,repetition,unfinished,similarity,copying,diversity",
     heads: str | None = None,
     toxicity_model: str | None = None,
+    funniness_model: str | None = None,
 ) -> Task:
     """Write a Russian joke on a topic.
 
@@ -49,13 +50,18 @@ def topical_ru(
         scorers: Their names, or `none`.
         heads: A checkpoint of the `success-heads-ru` recipe, in place of the built-in one.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
+        funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
     """
     with plain_errors():
         found = select_jokes(str(data), split, "topical_ru")
         system = _system_for(active_model(), system_prompt)
         controls = ["reference", "shuffled", "echo", "truncated", "constant"]
         own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
-        scoring = {"heads": heads, "toxicity_model": toxicity_model}
+        scoring = {
+            "heads": heads,
+            "toxicity_model": toxicity_model,
+            "funniness_model": funniness_model,
+        }
         benchmark = Benchmark(
             task="topical_ru",
             version=VERSION,

@@ -15,8 +15,8 @@ from tqdm import tqdm
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.hub import folder_hash
-from witbench.scorers.encoders.classifiers import check_vocabulary, loading, pinned_folder
+from witbench.harness.hub import folder_hash, model_folder
+from witbench.scorers.encoders.classifiers import check_vocabulary, loading
 from witbench.scorers.encoders.heads import Matrix
 
 CACHE_VERSION = 1
@@ -76,7 +76,7 @@ def checked(
 ) -> CachedModel:
     """Loads the model once, to prove that it can be. `job` is all else that decides a result."""
     try:
-        weights = folder_hash(pinned_folder(name))
+        weights = folder_hash(model_folder(name))
         load()
     except UserError as error:
         raise UserError(f"{error} {remedy}") from None
@@ -99,7 +99,7 @@ def _load_encoder(name: str, language: str) -> Compute:
 
     with loading(name):
         model = SentenceTransformer(
-            str(pinned_folder(name)), device=str(pick_device()), trust_remote_code=False
+            str(model_folder(name)), device=str(pick_device()), trust_remote_code=False
         ).float()
     check_vocabulary(model.tokenizer, name, language)
     return lambda texts: model.encode(list(texts), normalize_embeddings=True)

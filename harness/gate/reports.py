@@ -18,8 +18,7 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.measures import direction
-from witbench.harness.rendering import Grid, markdown_table
-from witbench.harness.rendering import escaped as escaped
+from witbench.harness.rendering import Grid, escaped, markdown_table
 from witbench.harness.text import printable
 
 

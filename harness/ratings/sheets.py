@@ -18,7 +18,7 @@ from witbench.harness.ratings.scales import FUNNINESS, SCALES
 from witbench.harness.ratings.standings import votes_between
 from witbench.harness.ratings.store import Visit
 from witbench.harness.ratings.studies import Study, Unit
-from witbench.harness.rendering import spreadsheet_text
+from witbench.harness.result_files import spreadsheet_text
 from witbench.harness.tables import Row, Table, column_key
 from witbench.harness.text import normalise, printable
 

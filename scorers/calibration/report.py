@@ -5,7 +5,7 @@ from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 from witbench.harness.rendering import markdown_table, with_interval
-from witbench.harness.result_files import as_csv
+from witbench.harness.result_files import csv_table
 from witbench.harness.statistics import Estimate
 from witbench.harness.text import printable
 
@@ -97,7 +97,7 @@ class Calibration:
             }
             signature = f"{self.signature} {row.signature}"
             lines += [(name, kind, figure, signature) for kind, figure in figures.items()]
-        return as_csv(
+        return csv_table(
             ["data", "task", "measure", "figure", "value", "low", "high", "signature"],
             (
                 [self.data, self.task, name, kind, *astuple(figure), signature]

@@ -5,21 +5,18 @@ Torch is imported only when one is loaded.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.hub import folder_hash, model_folder
-from witbench.scorers.encoders import REVISIONS
+from witbench.harness.hub import model_folder
 
 ENGLISH_TOXICITY = "unitary/toxic-bert"
 MULTILINGUAL_TOXICITY = "unitary/multilingual-toxic-xlm-roberta"
 TOXIC_FROM = 0.1
 MAX_TOKENS = 512
 
-_PINNED = {ENGLISH_TOXICITY: "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94"}
 _TOXIC_LABELS = ("toxic", "toxicity")
 _BATCH = 16
 _RUSSIAN = "вчера вечером сосед рассказал нам очень смешную историю про свою работу"
@@ -29,15 +26,6 @@ _MAX_TOKENS_A_WORD = 2.4
 
 def default_toxicity_model(language: str) -> str:
     return ENGLISH_TOXICITY if language == "en" else MULTILINGUAL_TOXICITY
-
-
-def pinned_folder(name: str) -> Path:
-    return model_folder(name, (REVISIONS | _PINNED).get(name))
-
-
-def classifier_identity(name: str) -> str:
-    """For a signature. A pinned classifier is known without a download."""
-    return (_PINNED.get(name) or folder_hash(model_folder(name)))[:12]
 
 
 class Toxicity:
@@ -103,7 +91,7 @@ def loading(name: str) -> Iterator[None]:
 
 def _pipeline(task: Any, name: str, language: str) -> Any:
     """Always in float32, so that a verdict does not depend on the machine."""
-    folder = pinned_folder(name)
+    folder = model_folder(name)
 
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline

@@ -16,7 +16,6 @@ from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest_files
 from witbench.harness.hub import model_folder, weight_files
-from witbench.scorers.encoders import REVISIONS
 
 MAX_TOKENS = 128
 """Of a longer text, the first and the last half of this many are read."""
@@ -37,7 +36,7 @@ class Encoder:
     """Always in float32, so that a verdict does not depend on the machine."""
 
     def __init__(self, name: str) -> None:
-        folder = model_folder(name, REVISIONS.get(name))
+        folder = model_folder(name)
         transformers.logging.disable_progress_bar()
         try:
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)

@@ -14,7 +14,7 @@ from torch import Tensor
 from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hub import model_folder
-from witbench.scorers.encoders import REVISIONS
+from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from witbench.scorers.encoders.encoder import shared_encoder
 from witbench.scorers.encoders.heads import Matrix
 from witbench.scorers.encoders.rankgen_t5 import (
@@ -84,7 +84,7 @@ class _RankGen:
 @lru_cache(maxsize=2)
 def load_ranker(name: str, identity: str) -> Ranker:
     """`identity` keeps a checkpoint that was replaced apart from its earlier self."""
-    if name in REVISIONS:
+    if name in (DEFAULT_ENCODER, MULTILINGUAL_ENCODER):
         return _Pinned(name)
     with loading_encoder(name) as folder:
         return _RankGen(folder) if is_rankgen(folder) else _SentenceTransformer(folder)
@@ -93,7 +93,7 @@ def load_ranker(name: str, identity: str) -> Ranker:
 @contextmanager
 def loading_encoder(name: str) -> Iterator[Path]:
     """Gives its folder, and turns a library's complaint about the files into a `UserError`."""
-    folder = model_folder(name, REVISIONS.get(name))
+    folder = model_folder(name)
     if (folder / "adapter_config.json").exists() and not (folder / "modules.json").exists():
         raise UserError(f"{name} is an adapter, not an encoder. {_REMEDY}")
     try:

@@ -12,8 +12,9 @@ from transformers import T5Config, T5EncoderModel
 from witbench.finetune import fitting
 from witbench.finetune.ranker_negatives import Negatives, first_sentence
 from witbench.finetune.ranker_table import estimates, shares_by_joke
+from witbench.harness.hub import model_identity
 from witbench.scorers import rankgen_scores
-from witbench.scorers.encoders import encoder_identity, rankgen_t5
+from witbench.scorers.encoders import rankgen_t5
 from witbench.scorers.encoders.rankers import load_ranker
 from witbench.systems.engine.engine import Engine
 from witbench.systems.rerank import rerank
@@ -61,7 +62,7 @@ def weights(home, name):
 
 def test_a_published_checkpoint_gives_its_own_vectors(published, t5_tokenizer):
     (encoder, projection), texts = published, ["ha " * 200, "So.", "Why is it so?"]
-    ranker = load_ranker("t5", encoder_identity("t5"))
+    ranker = load_ranker("t5", model_identity("t5"))
     for found, marker, limit in ((ranker.prefixes, "pre ", 512), (ranker.suffixes, "suffi ", 128)):
         for text, vector in zip(texts, found(texts), strict=True):
             ids = t5_tokenizer(marker + text, truncation=True, max_length=limit).input_ids
@@ -155,7 +156,7 @@ def test_the_table_holds_the_papers_figures(train, witbench, made_up_jokes, home
     table = json.loads(witbench("rankers", "t5", "t5-rankgen-reward", *options)[1])
     with open(made_up_jokes) as file:  # noqa: PTH123
         setups, punchlines = zip(*list(csv.reader(file))[1:], strict=True)
-    ranker = load_ranker("t5", encoder_identity("t5"))
+    ranker = load_ranker("t5", model_identity("t5"))
     a, b = (
         ranker.prefixes(setups) @ ranker.suffixes(texts).T
         for texts in (punchlines, Negatives("tiny").for_setups(setups))

@@ -5,6 +5,7 @@ from witbench.harness import hub
 from witbench.harness.errors import UserError
 from witbench.harness.evaluating import build_task, ensure_run, opened
 from witbench.harness.hashing import digest
+from witbench.harness.hub import PINNED
 from witbench.harness.reuse import Plan, scoring_options, solver_files
 from witbench.harness.runs import read_run
 from witbench.harness.suites import SystemSpec, TaskSpec
@@ -125,13 +126,13 @@ def plan_folder(**system):
 
 
 def test_a_pinned_ranker_goes_by_its_revision(monkeypatch):
-    from witbench.scorers.encoders import DEFAULT_ENCODER, REVISIONS
+    from witbench.scorers.encoders import DEFAULT_ENCODER
 
     monkeypatch.setattr(hub, "_download", None)
     system = {"model": "control/echo", "solver": "witbench/rerank"}
     choices = [{}, {"ranker": DEFAULT_ENCODER}]
     before = {plan_folder(**system, solver_args=choice)[1] for choice in choices}
-    monkeypatch.setitem(REVISIONS, DEFAULT_ENCODER, "0" * 40)
+    monkeypatch.setitem(PINNED, DEFAULT_ENCODER, "0" * 40)
     assert not before & {plan_folder(**system, solver_args=choice)[1] for choice in choices}
 
 

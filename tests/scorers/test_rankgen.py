@@ -3,13 +3,13 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 from witbench.harness.hub import model_folder
-from witbench.scorers.encoders import DEFAULT_ENCODER, REVISIONS
+from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.encoders.encoder import Encoder, shared_encoder
 
 
 @pytest.fixture(scope="module")
 def reference():
-    return SentenceTransformer(str(model_folder(DEFAULT_ENCODER, REVISIONS[DEFAULT_ENCODER])))
+    return SentenceTransformer(str(model_folder(DEFAULT_ENCODER)))
 
 
 def figures(evaluate, model, model_args=None, **options):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from inspect_ai.solver import SolverSpec
 
+from witbench.harness.hub import model_identity
 from witbench.harness.inspect_glue import PrerequisiteError
 from witbench.harness.suites import find_suite, read_suite
-from witbench.scorers.encoders import DEFAULT_ENCODER, encoder_identity
+from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.systems.engine.settings import Completion
 from witbench.systems.prompts import Prompter
 from witbench.systems.rerank import list_entries, rerank
@@ -80,7 +81,7 @@ def test_the_best_sound_candidate_wins(hosted):
     assert (sample.output.completion, request["n"]) == ("Steam.", 7)
     flaws = [candidate["flaw"] for candidate in steps(sample)[0]]
     assert flaws == [None, None, None, "cut off", "copies the prompt", "empty", "refusal"]
-    identity = encoder_identity(DEFAULT_ENCODER)
+    identity = model_identity(DEFAULT_ENCODER)
     assert sample.output.metadata["optimised_against"] == [f"rankgen:{identity}", "success"]
 
 

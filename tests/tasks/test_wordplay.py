@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 
 from witbench.harness.hub import model_folder
 from witbench.harness.puns import select_puns
-from witbench.scorers.encoders import MULTILINGUAL_ENCODER, REVISIONS
+from witbench.scorers.encoders import MULTILINGUAL_ENCODER
 from witbench.scorers.pun_location import holds_pun_word
 from witbench.scorers.untranslated import is_untranslated
 
@@ -111,9 +111,7 @@ def test_a_file_without_references_gets_a_board_without_ranks(translate, write_c
 
 
 def test_similarity_is_the_cosine_of_sentence_transformers(translate):
-    model = SentenceTransformer(
-        str(model_folder(MULTILINGUAL_ENCODER, REVISIONS[MULTILINGUAL_ENCODER]))
-    )
+    model = SentenceTransformer(str(model_folder(MULTILINGUAL_ENCODER)))
     sides = [[pun.source for pun in PUNS], [pun.references[0] for pun in PUNS]]
     expected = 100 * model.similarity_pairwise(*map(model.encode, sides)).mean().item()
     found = figures(translate("control/reference", options={"scorers": None}, limit=12))

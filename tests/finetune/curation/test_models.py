@@ -6,8 +6,8 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from witbench.finetune.curation.models import checked
+from witbench.harness.hub import model_folder
 from witbench.scorers.encoders import DEFAULT_ENCODER
-from witbench.scorers.encoders.classifiers import pinned_folder
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_a_retelling_goes_and_names_its_original(only, write_jokes, rows_of):
         "Why has the old ladder retired? Because it got to the top.",
     ]
     assert only("semantic", write_jokes(texts), "--encoder", DEFAULT_ENCODER)[0] == 0
-    vectors = SentenceTransformer(str(pinned_folder(DEFAULT_ENCODER))).encode(texts)
+    vectors = SentenceTransformer(str(model_folder(DEFAULT_ENCODER))).encode(texts)
     reason = f"duplicate of 1 (cosine {vectors[0] @ vectors[2]:.3f})"
     assert [(row["id"], row["reason"]) for row in rows_of("out.dropped.csv")] == [("3", reason)]
 
