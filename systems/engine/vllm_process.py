@@ -8,10 +8,10 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import weakref
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -99,13 +99,13 @@ class StartedServer(Server):
 
     def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS
-        # After Ctrl-C, Python waits for this thread before it exits.
-        main = threading.main_thread()
-        while self.is_running and time.monotonic() < deadline and main.is_alive():
-            with suppress(httpx.HTTPError):
-                if self._http.get("/health", timeout=5).is_success:
-                    return
-            time.sleep(0.2)
+        # After Ctrl-C, Python waits for this thread. A pool then refuses work, which ends the wait.
+        with ThreadPoolExecutor(1) as pool:
+            while self.is_running and time.monotonic() < deadline:
+                with suppress(httpx.HTTPError):
+                    if pool.submit(self._http.get, "/health", timeout=5).result().is_success:
+                        return
+                time.sleep(0.2)
         raise self.unreachable("it did not start")
 
     def unreachable(self, cause: str) -> UserError:
