@@ -59,6 +59,7 @@ def train(
     if list_recipes:
         print(settings.model_dump_json(indent=1))
         return
+    snapshots.check(known[recipe].trainer, settings.model_dump())
     with processes.joined(on_cpu=check_launch(known[recipe], settings)):
         if not processes.is_first():
             processes.assist(partial(trainer.train, settings), _staged(settings).progress)

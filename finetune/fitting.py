@@ -68,8 +68,6 @@ def fit(
     Under FSDP no process holds the whole model, so its best state goes into the checkpoint.
     """
     train, validation = examples
-    if settings.keep_checkpoints and not hasattr(model, "save_pretrained"):
-        raise UserError("This recipe cannot keep its steps. Leave out `keep_checkpoints`.")
     # Only the very same job resumes from saved states.
     job = settings.model_dump(exclude=None if settings.keep_checkpoints else {"keep_checkpoints"})
     job |= {"sharded": True} if is_sharded() else {}

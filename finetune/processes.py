@@ -46,7 +46,7 @@ def joined(on_cpu: bool) -> Iterator[None]:
         yield
         return
     import torch
-    from accelerate import PartialState
+    from accelerate import PartialState  # type: ignore[import-untyped]
 
     if not on_cpu and int(os.environ.get("LOCAL_RANK", 0)) >= torch.accelerator.device_count():
         raise UserError("There are more processes than GPUs on this machine. Start fewer.")

@@ -7,10 +7,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from witbench.harness.errors import UserError
 from witbench.harness.hub import weight_files
 from witbench.harness.manifest import MANIFEST_FILE, Manifest
 
 _OUTCOME, _INDEX = "outcome.json", "model.safetensors.index.json"
+
+
+def check(trainer: str, settings: dict[str, Any]) -> None:
+    """A step must be one model that `local/` can run."""
+    one_generator = trainer == "causal" or (trainer == "translation" and not settings["order"])
+    if settings.get("keep_checkpoints") and not one_generator:
+        raise UserError(
+            "Only causal models and direct translators keep their steps. Leave out "
+            "`keep_checkpoints`."
+        )
 
 
 def take(state: Path, snapshots: Path, outcome: dict[str, Any]) -> None:

@@ -56,3 +56,17 @@ def test_no_step_is_lost_to_an_interruption(train, home, monkeypatch):
     assert [train("kept", "keep_checkpoints=true", "max_steps=10")[0] for _ in "12"] == [130, 0]
     kept = {path.name for path in (home / "checkpoints" / "kept").glob("checkpoint-*")}
     assert (kept, len(kept)) == (set(taken), 3)
+
+
+def test_a_direct_translator_keeps_steps_with_its_added_letters(
+    witbench, save_seq2seq, translate, home
+):
+    save_seq2seq("tiny")
+    common = ["--base", "tiny", "--data", "starter-train", "--set", "keep_checkpoints=true"]
+    short = ["--set", "max_steps=1", "--set", "max_examples=4", "--set", "max_validation=2"]
+    assert "Leave out `keep_checkpoints`" in witbench("train", "t5-3step", *common)[2]
+    status, _, errors = witbench("train", "mt5-direct", *common, *short, "--name", "kept")
+    assert status == 0, errors
+    (sample,) = translate("local/kept/checkpoint-1", limit=1, max_tokens=2).samples
+    assert not sample.output.metadata["missing_letters"]
+    assert sample.output.metadata["note"] == ""
