@@ -50,6 +50,8 @@ def in_two(home):
         place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": 2, "MASTER_PORT": port}
         os.environ.update({name: str(value) for name, value in place.items()})
         os.environ.update(MASTER_ADDR="127.0.0.1", OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
+        # A fork has none of the threads of its parent's pools, and would wait for them.
+        os.environ["TOKENIZERS_PARALLELISM"] = "false"
         torch.set_num_threads(1)
         PartialState._reset_state()
         sys.stdout = sys.stderr = (home / f"{rank}.txt").open("w")
