@@ -20,6 +20,7 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import SolverSpec
 from inspect_ai.util import DisplayType
 
+from witbench.harness import spare
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
 from witbench.harness.rescoring import copy_rescored, scored_as_now
@@ -47,6 +48,8 @@ def build_task(spec: TaskSpec) -> Task:
 @contextmanager
 def opened(system: SystemSpec) -> Iterator[Model]:
     """The system's model, with its weights freed afterwards."""
+    if provider_of(system.model) != "local":
+        spare.let_go()
     with as_user_error(ValueError):
         config = GenerateConfig(**system.settings)
         model = get_model(

@@ -72,7 +72,7 @@ def generate(
         task = task or (manifest.task if manifest else "punchline")
         if not text.strip() and task != "open_joke":
             raise UserError("The text is empty. Give the task's input, such as a set-up.")
-        (log,) = inspect_ai.eval(
+        logs = inspect_ai.eval(
             importlib.import_module(f"witbench.tasks.{task}").try_out(one_line(text), loaded),
             model=loaded,
             solver=solver_of(system),
@@ -82,7 +82,9 @@ def generate(
             display="none",
             **settings,
         )
-        raise_if_failed(log)
+        if not logs:
+            raise KeyboardInterrupt
+        raise_if_failed(log := logs[0])
         samples = list(log.samples or [])
     answers = [read_answer(Item.model_validate(s.metadata[KEY]), s.output) for s in samples]
     if as_json:
