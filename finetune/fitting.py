@@ -72,8 +72,7 @@ def fit(
     job = settings.model_dump(exclude=None if settings.keep_checkpoints else {"keep_checkpoints"})
     job |= {"sharded": True} if is_sharded() else {}
     states = folders.progress / digest(job, base_weights, train, validation)
-    if processes.count() > 1:
-        trainer_class = type(trainer_class.__name__, (SharedSteps, trainer_class), {})
+    trainer_class = type(trainer_class.__name__, (SharedSteps, trainer_class), {})
     trainer = trainer_class(
         model=model,
         args=_arguments(settings, len(train), states),

@@ -1,4 +1,4 @@
-"""A Trainer whose steps on several processes are those that one process would take."""
+"""A Trainer whose step is the same however processes and micro-batches share its examples."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ class SharedSteps(Trainer):
         """Accelerate fills the last batches of a pass with examples that were seen before."""
         rows = len(batch["labels"])
         fresh = len(examples) % (rows * self.args.world_size)
-        if fresh and self.accelerator.gradient_state.end_of_dataloader:
+        if fresh and self.args.world_size > 1 and self.accelerator.gradient_state.end_of_dataloader:
             batch["labels"][max(0, fresh - rows * self.args.process_index) :] = IGNORED
 
 
