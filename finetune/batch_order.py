@@ -18,6 +18,7 @@ class MixedLengthsTrainer(Trainer):
 
 class _ShuffledBatches(LengthGroupedSampler):
     def __iter__(self) -> Iterator[int]:
+        by_length = list(super().__iter__())  # type: ignore[no-untyped-call]
         # The last may be short, and would shift all that follow it.
-        *whole, last = torch.tensor(list(super().__iter__())).split(self.batch_size)
+        *whole, last = torch.tensor(by_length).split(self.batch_size)
         yield from torch.cat([*(whole[n] for n in torch.randperm(len(whole))), last]).tolist()

@@ -36,7 +36,11 @@ class Prompter:
         texts = [turn["content"] for turn in turns]
         # A solver that rewrote the prompt gets its own wording.
         if item and texts[-1] == item.instruction:
-            untemplated = {PLAIN: item.plain, START: item.plain, LEAD_IN: item.lead_in or item.plain}
+            untemplated = {
+                PLAIN: item.plain,
+                START: item.plain,
+                LEAD_IN: item.lead_in or item.plain,
+            }
             known = self.form in untemplated
             texts[-1] = untemplated[self.form] if known else fill(self.form, item.parts)
         if self.form == START:

@@ -23,8 +23,12 @@ def test_the_micro_batch_does_not_change_a_seq2seq_update(tiny_seq2seq, tokenize
                 module.dropout = 0.0
         settings = FitSettings(
             **dict.fromkeys(("name", "base", "data"), "x"),
-            **{"epochs": 1, "learning_rate": 0.01, "schedule": "constant"},
-            **{"batch_size": 8, "micro_batch": micro_batch, "evaluations_per_epoch": 1},
+            epochs=1,
+            learning_rate=0.01,
+            schedule="constant",
+            batch_size=8,
+            micro_batch=micro_batch,
+            evaluations_per_epoch=1,
         )
         folders = Folders(tmp_path, tmp_path / str(micro_batch))
         collate = DataCollatorForSeq2Seq(tokenizer)
