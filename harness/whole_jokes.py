@@ -67,7 +67,7 @@ def read_labelled(*paths: Path) -> Labelled:
     for text_id, row in zip(row_ids(rows, paths[0]), rows, strict=True):
         if not words((text := _text_of(text_id, row)).text):
             found.skipped.append(text_id)
-        elif (is_joke := _LABELS.get(row[column].casefold()) if column else True) is None:
+        elif (is_joke := _label(row[column]) if column else True) is None:
             raise UserError(
                 f"{paths[0]}: row {text_id} has the {column} {row[column or '']!r}. Use 1 for a "
                 "joke and 0 for any other text, or rename the column."
@@ -77,6 +77,11 @@ def read_labelled(*paths: Path) -> Labelled:
     if not found.jokes:
         raise UserError(f"{paths[0]} holds no joke. Fill the column `text`, and label jokes 1.")
     return found
+
+
+def _label(cell: str) -> bool | None:
+    """pandas and spreadsheets can write 1 as 1.0 or 1,00."""
+    return _LABELS.get(re.sub(r"[.,]0+$", "", cell.casefold()))
 
 
 def _rows(path: Path) -> Sequence[Row]:
