@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PACKAGES := harness scorers systems tasks finetune
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -18,6 +18,11 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+# With WITBENCH_VLLM set, vLLM is a peer too.
+bench: install
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
+	set -e; for name in engine command scoring training; do $(BIN)/python benchmarks/$$name.py; done
 
 # mypy cannot follow `package-dir`, so it gets the installed layout as links.
 lint: install

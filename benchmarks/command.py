@@ -1,55 +1,94 @@
-"""Seconds for the whole `inspect eval` command: `local/` against Inspect's own `hf/` provider."""
+"""Seconds for whole commands that generate, against Inspect's own `hf/` provider and lm-eval."""
 
-import argparse
-import statistics
-import subprocess
-import sys
+import json
+import os
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
+import torch
 from inspect_ai.log import read_eval_log
+from peft import LoraConfig, get_peft_model
+from timing import SMOLLM, main, program
+from transformers import AutoModelForCausalLM
 
+from witbench.harness.corpora import select_jokes
 from witbench.harness.devices import pick_device, pick_dtype
+from witbench.tasks.punchline import to_items
+
+DEVICE = pick_device()
+DTYPE = str(pick_dtype(DEVICE)).removeprefix("torch.")
+MAX_TOKENS = 32
 
 
-def timed(arguments):
-    """The seconds that the command took, and the tokens that it generated."""
-    with tempfile.TemporaryDirectory() as logs:
-        line = [Path(sys.executable).with_name("inspect"), "eval", "witbench/punchline", *arguments]
-        started = time.perf_counter()
-        subprocess.run([*line, "--log-dir", logs], check=True, capture_output=True)
-        seconds = time.perf_counter() - started
-        log = read_eval_log(next(Path(logs).glob("*.eval")), header_only=True)
-    if log.status != "success":
-        raise SystemExit(log.error.message)
-    return seconds, sum(usage.output_tokens for usage in log.stats.model_usage.values())
+def inspect_eval(scaled):
+    items = scaled(256)
+    return None, {
+        "witbench": partial(_inspect, [f"local/{SMOLLM}"], items),
+        "hf/": partial(_inspect, [f"hf/{SMOLLM}"], items),
+        "lm-eval": partial(_lm_eval, [""], items),
+    }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--data", default="starter")
-    parser.add_argument("--items", default="256")
-    parser.add_argument("--max-tokens", default="32")
-    parser.add_argument("--scorers", help="the task's own by default; `none` times generation")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
+def five_adapters(scaled):
+    adapters, items = [_adapter(seed) for seed in range(5)], scaled(64)
+    return None, {
+        "witbench": partial(_inspect, [f"local/{folder}" for folder in adapters], items),
+        "lm-eval": partial(_lm_eval, [f",peft={folder}" for folder in adapters], items),
+    }
 
-    dtype = str(pick_dtype(pick_device())).removeprefix("torch.")
-    common = ["-T", f"data={options.data}", "--limit", options.items, "-M", f"dtype={dtype}"]
-    common += ["--max-tokens", options.max_tokens, "--temperature", "1"]
-    common += ["-T", f"scorers={options.scorers}"] if options.scorers else []
-    times = {"local": [], "hf": []}
-    for _ in range(options.rounds):
-        for provider, seen in times.items():
-            seconds, tokens = timed(["--model", f"{provider}/{options.model}", *common])
-            seen.append(seconds)
-            print(f"{provider}/: {seconds:.1f} s, {tokens} tokens reported", flush=True)
-    ours, theirs = map(statistics.median, times.values())
-    print(f"{options.model}, {options.items} items, {dtype}")
-    print(f"local/ {ours:.1f} s, hf/ {theirs:.1f} s, ratio {theirs / ours:.2f}")
+
+def _adapter(seed):
+    torch.manual_seed(seed)
+    model = get_peft_model(
+        AutoModelForCausalLM.from_pretrained(SMOLLM), LoraConfig(r=2, target_modules="all-linear")
+    )
+    for name, weight in model.named_parameters():
+        if "lora_B" in name:
+            torch.nn.init.normal_(weight, std=0.002)
+    model.save_pretrained(folder := Path(f"adapter-{seed}").resolve(), save_embedding_layers=False)
+    return folder
+
+
+def _inspect(models, items):
+    logs = Path(tempfile.mkdtemp(dir="."))
+    program(
+        *("inspect", "eval", "witbench/punchline", "--model", ",".join(models), "--limit", items),
+        *("-T", "scorers=none", "-M", f"dtype={DTYPE}", "--log-dir", logs, "--max-tasks", 1),
+        *("--max-tokens", MAX_TOKENS, "--temperature", 1),
+    )
+    for log in (read_eval_log(path, header_only=True) for path in logs.glob("*.eval")):
+        if log.status != "success":
+            raise SystemExit(log.error.message)
+
+
+def _lm_eval(variants, items):
+    prompts = [{"q": i.instruction} for i in to_items(select_jokes("starter", None).jokes[:items])]
+    Path("prompts.jsonl").write_text("\n".join(map(json.dumps, prompts)))
+    sampling = {"do_sample": True, "temperature": 1.0, "top_k": 0, "max_gen_toks": MAX_TOKENS}
+    task = {
+        "task": "punchline",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": {"test": "prompts.jsonl"}},
+        "test_split": "test",
+        "output_type": "generate_until",
+        "doc_to_text": "{{q}}",
+        "doc_to_target": "none",
+        "generation_kwargs": {"until": [], **sampling},
+        "metric_list": [{"metric": "exact_match"}],
+    }
+    Path("punchline.yaml").write_text(json.dumps(task))
+    for variant in variants:
+        program(
+            *("lm_eval", "--model", "hf", "--tasks", "punchline.yaml", "--apply_chat_template"),
+            *("--model_args", f"pretrained={SMOLLM},dtype={DTYPE}{variant}"),
+            *("--batch_size", 128, "--device", DEVICE),
+            # Or `datasets` would report the use of its JSON reader to its makers.
+            env=os.environ | {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_DATASETS_OFFLINE": "1"},
+        )
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        main(__doc__, {row.__name__: row for row in (inspect_eval, five_adapters)})

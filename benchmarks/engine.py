@@ -1,85 +1,137 @@
-"""Generated tokens a second: the engine against transformers' batched `generate`, side by side."""
+"""Generated tokens a second, loading left out: the engine against its peers."""
 
-import argparse
-import statistics
-import time
+import json
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import torch
+from timing import SMOLLM, SelfTimed, main, program
 
 from witbench.harness.corpora import select_jokes
 from witbench.harness.devices import pick_device, pick_dtype
+from witbench.harness.puns import select_puns
 from witbench.systems.checkpoints import find_checkpoint
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
+from witbench.systems.engine.process import tune_process
 from witbench.systems.engine.settings import Decoding, Request
-from witbench.systems.prompts import CHAT, PLAIN, Prompter
-from witbench.tasks.punchline import to_items
+from witbench.systems.prompts import CHAT, LEAD_IN, Prompter
+from witbench.tasks import punchline, topical_ru
+
+DEVICE = pick_device()
+DTYPE = pick_dtype(DEVICE)
+DTYPE_NAME = str(DTYPE).removeprefix("torch.")
+PEER_BATCH = 128
 
 
-def with_engine(engine, prompts, max_tokens):
+def punchlines(scaled):
+    model, prompts, decoding = _setups(SMOLLM, scaled(256))
+    contenders = _against_generate(model, prompts, decoding)
+    if vllm := os.environ.get("WITBENCH_VLLM"):
+        contenders["vLLM"] = partial(_with_vllm, Path(vllm), model, prompts, decoding)
+    return "tokens", contenders
+
+
+def best_of_100(scaled):
+    model, prompts, decoding = _setups(SMOLLM, scaled(2))
+    return "tokens", _against_generate(model, [p for p in prompts for _ in range(100)], decoding)
+
+
+def russian(scaled):
+    jokes = select_jokes("starter", None, "topical_ru").jokes
+    items = topical_ru.to_items(jokes, system=topical_ru.SYSTEM_PROMPT)[: scaled(48)]
+    model, decoding = find_checkpoint(SMOLLM), Decoding(top_p=0.8, max_new_tokens=64)
+    return "tokens", _against_generate(model, _encoded(model, items), decoding)
+
+
+def gpt2(scaled):
+    return "tokens", _against_generate(*_setups("openai-community/gpt2", scaled(256)))
+
+
+def t5(scaled):
+    model = find_checkpoint("google-t5/t5-small")
+    puns, tokenizer = select_puns("starter", None, "fr").puns[: scaled(150)], load_tokenizer(model)
+    prompts = [tuple(tokenizer.encode(f"translate English to French: {p.source}")) for p in puns]
+    decoding = Decoding(temperature=0, max_new_tokens=128)
+    contenders = _against_generate(model, prompts, decoding, batch=32)
+    return "tokens", contenders | {"CTranslate2": _ctranslate2(model, prompts, decoding)}
+
+
+def _setups(name, count):
+    model, items = find_checkpoint(name), punchline.to_items(select_jokes("starter", None).jokes)
+    return model, _encoded(model, items[:count]), Decoding(max_new_tokens=32)
+
+
+def _encoded(model, items):
+    tokenizer = load_tokenizer(model)
+    prompter = Prompter(tokenizer, CHAT if tokenizer.chat_template else LEAD_IN)
+    parts = [{"system": item.system, "user": item.instruction} for item in items]
+    turns = [[{"role": role, "content": text} for role, text in p.items() if text] for p in parts]
+    return list(map(prompter.encode, turns, items))
+
+
+def _against_generate(model, prompts, decoding, batch=PEER_BATCH):
+    tokenizer = load_tokenizer(model)
+    engine = Engine(load_model(model, DEVICE, DTYPE), tokenizer)
     requests = [Request(prompt, seed) for seed, prompt in enumerate(prompts)]
-    done = engine.generate(requests, Decoding(max_new_tokens=max_tokens))
-    return sum(len(completion.tokens) for completion in done)
+    stock = load_model(model, DEVICE, DTYPE)
+    return {
+        "witbench": lambda: sum(len(done.tokens) for done in engine.generate(requests, decoding)),
+        "generate": partial(
+            _with_generate, stock, tokenizer.eos_token_id, prompts, decoding, batch
+        ),
+    }
 
 
-def with_generate(model, end, prompts, max_tokens, batch_size):
+def _with_generate(model, end, prompts, decoding, batch_size):
     """Sorted by length, to spare it padding. Tokens after a row's end do not count."""
     prompts, generated = sorted(prompts, key=len), 0
+    sampling = {"do_sample": True, "temperature": 1.0, "top_k": 0, "top_p": decoding.top_p}
     for start in range(0, len(prompts), batch_size):
         batch = prompts[start : start + batch_size]
         gaps = [len(batch[-1]) - len(prompt) for prompt in batch]
         ids = [[end] * gap + list(prompt) for gap, prompt in zip(gaps, batch, strict=True)]
         mask = [[0] * gap + [1] * (len(batch[-1]) - gap) for gap in gaps]
         rows = model.generate(
-            torch.tensor(ids, device=model.device),
-            attention_mask=torch.tensor(mask, device=model.device),
-            do_sample=True,
-            temperature=1.0,
-            top_k=0,
-            top_p=1.0,
-            max_new_tokens=max_tokens,
+            torch.tensor(ids, device=DEVICE),
+            attention_mask=torch.tensor(mask, device=DEVICE),
+            max_new_tokens=decoding.max_new_tokens,
             pad_token_id=end,
-        )[:, len(batch[-1]) :].tolist()
+            **(sampling if decoding.temperature else {}),
+        )[:, 1 if model.config.is_encoder_decoder else len(batch[-1]) :].tolist()
         generated += sum(row.index(end) + 1 if end in row else len(row) for row in rows)
     return generated
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--data", default="starter")
-    parser.add_argument("--items", type=int, default=256)
-    parser.add_argument("--max-tokens", type=int, default=32)
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[64, 128])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--dtype")
-    options = parser.parse_args()
+def _with_vllm(vllm, model, prompts, decoding):
+    with tempfile.NamedTemporaryFile("w+") as file:
+        job = [str(model.folder), DTYPE_NAME, prompts, decoding.max_new_tokens]
+        Path(file.name).write_text(json.dumps(job))
+        program(vllm.with_name("python"), "-P", Path(__file__).with_name("vllm_peer.py"), file.name)
+        return SelfTimed(*json.loads(Path(file.name).read_text()))
 
-    checkpoint, device = find_checkpoint(options.model), pick_device()
-    tokenizer, dtype = load_tokenizer(checkpoint), pick_dtype(device, options.dtype)
-    prompter = Prompter(tokenizer, CHAT if tokenizer.chat_template else PLAIN)
-    items = to_items(select_jokes(options.data, None).jokes[: options.items])
-    prompts = [prompter.encode([{"role": "user", "content": i.instruction}], i) for i in items]
-    engine = Engine(load_model(checkpoint, device, dtype), tokenizer)
-    stock, end = load_model(checkpoint, device, dtype), tokenizer.eos_token_id
 
-    contenders = {"witbench": lambda: with_engine(engine, prompts, options.max_tokens)}
-    for size in options.batch_sizes:
-        contenders[f"generate, batch {size}"] = lambda size=size: with_generate(
-            stock, end, prompts, options.max_tokens, size
+def _ctranslate2(model, prompts, decoding):
+    import ctranslate2
+
+    with tempfile.TemporaryDirectory() as folder:
+        ctranslate2.converters.TransformersConverter(str(model.folder)).convert(folder, force=True)
+        translator = ctranslate2.Translator(
+            folder, DEVICE.type, compute_type=DTYPE_NAME, intra_threads=torch.get_num_threads()
         )
-    rates = {name: [] for name in contenders}
-    for _ in range(options.rounds):
-        for name, run in contenders.items():
-            started = time.perf_counter()
-            rates[name].append(run() / (time.perf_counter() - started))
-
-    print(f"{options.model}, {len(prompts)} items, {dtype}, {device}")
-    for name, seen in rates.items():
-        print(f"{name}: {statistics.median(seen):.0f} tokens/s ({min(seen):.0f}–{max(seen):.0f})")
-    ours, *peers = map(statistics.median, rates.values())
-    print(f"ratio to the fastest peer: {ours / max(peers):.2f}")
+    sources = list(map(load_tokenizer(model).convert_ids_to_tokens, prompts))
+    settings = {"beam_size": 1, "max_decoding_length": decoding.max_new_tokens}
+    return lambda: sum(
+        len(done.hypotheses[0])
+        for done in translator.translate_batch(
+            sources, max_batch_size=PEER_BATCH, return_end_token=True, **settings
+        )
+    )
 
 
 if __name__ == "__main__":
-    main()
+    # It holds for the whole process, so the peers within it gain from it too.
+    tune_process()
+    main(__doc__, {row.__name__: row for row in (punchlines, best_of_100, russian, gpt2, t5)})
