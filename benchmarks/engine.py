@@ -67,9 +67,7 @@ def _setups(name, count):
 def _encoded(model, items):
     tokenizer = load_tokenizer(model)
     prompter = Prompter(tokenizer, CHAT if tokenizer.chat_template else LEAD_IN)
-    parts = [{"system": item.system, "user": item.instruction} for item in items]
-    turns = [[{"role": role, "content": text} for role, text in p.items() if text] for p in parts]
-    return list(map(prompter.encode, turns, items))
+    return list(map(prompter.encode_item, items))
 
 
 def _against_generate(model, prompts, decoding, batch=PEER_BATCH):

@@ -117,9 +117,7 @@ def _encode_all(prompter: Prompter, items: Sequence[Item], max_length: int) -> l
 def encode(prompter: Prompter, item: Item) -> Encoded:
     """The prompt's tokens are the very ones that `local/` will send."""
     tokenizer = prompter.tokenizer
-    parts = {"system": item.system, "user": item.instruction}
-    turns = [{"role": role, "content": text} for role, text in parts.items() if text]
-    prompt = list(prompter.encode(turns, item))
+    prompt = list(prompter.encode_item(item))
     # Tokenised after the prompt's last words, the answer starts as it would in running text.
     lead = str(tokenizer.decode(prompt[-8:]))
     unspaced = lead[-1:].isspace() or prompter.form == START

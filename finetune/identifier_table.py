@@ -14,7 +14,7 @@ from witbench.harness.corpora import in_split, load_labelled
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.jokes import Joke
-from witbench.harness.manifest import load_manifest, load_training_data
+from witbench.harness.manifest import learnt_from, load_manifest
 from witbench.harness.measures import share
 from witbench.harness.rendering import markdown_table, with_interval
 from witbench.harness.result_files import check_name, csv_table, write_tables
@@ -117,7 +117,7 @@ def _row(identifier: Identifier, columns: Sequence[Column]) -> Row:
         if figure := estimate(share(column.name), np.array(hits, float)):
             figures[column.name] = figure
     manifest = load_manifest(identifier.folder)
-    learnt = (load_training_data(manifest.training_data) if manifest else None) or []
+    learnt = learnt_from(manifest)
     seen = {normalise(each.text) for each in learnt} & set(map(normalise, texts))
     return Row(identifier.name, identifier.identity, len(seen), figures)
 

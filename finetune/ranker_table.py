@@ -14,7 +14,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.hub import model_folder, model_identity
 from witbench.harness.jokes import Joke
-from witbench.harness.manifest import load_manifest, load_training_data
+from witbench.harness.manifest import learnt_from, load_manifest
 from witbench.harness.measures import Array, Measure
 from witbench.harness.result_files import check_name, write_tables
 from witbench.harness.statistics import Estimate, estimate
@@ -75,8 +75,7 @@ def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[s
     if not np.isfinite(scores).all():
         raise UserError(f"{encoder} gives scores that are not numbers. Train or copy it again.")
     manifest = load_manifest(model_folder(encoder))
-    trained_on = load_training_data(manifest.training_data) if manifest else None
-    seen = {normalise(joke.setup) for joke in trained_on or ()}
+    seen = {normalise(joke.setup) for joke in learnt_from(manifest)}
     return Row(
         encoder=encoder,
         weights=identity,

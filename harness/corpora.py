@@ -10,7 +10,7 @@ from witbench.harness import workspace
 from witbench.harness.catalogue import CORPORA, Corpus, corpora_for, corpus_rows, fetch
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.jokes import Joke, JokeFile, jokes_from_rows, read_jokes
+from witbench.harness.jokes import Joke, JokeFile, distinct, jokes_from_rows, read_jokes
 from witbench.harness.splits import check_split, near_any, split_of
 from witbench.harness.text import normalise
 from witbench.harness.topical import read_topical, with_keywords
@@ -98,10 +98,7 @@ def _corpus_jokes(corpus: Corpus, path: Path) -> JokeFile:
         found = read_jokes(path)
     else:
         found = jokes_from_rows(corpus_rows(corpus), path, whole=True)
-    distinct: dict[str, Joke] = {}
-    for joke in found.jokes:
-        distinct.setdefault(normalise(joke.text), joke)
-    return JokeFile(list(distinct.values()), found.skipped)
+    return JokeFile(distinct(found.jokes), found.skipped)
 
 
 def _all_test(data: str) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from witbench.harness.errors import UserError
 from witbench.harness.tables import Row, read_table
-from witbench.harness.text import one_line, words
+from witbench.harness.text import normalise, one_line, words
 
 _CLOSERS = r"""["'”’)\]*]*"""
 _TITLE = r"(?<!\bmr)(?<!\bmrs)(?<!\bms)(?<!\bdr)(?<!\bst)(?<!\bvs)(?<!\b[a-z]\.[a-z])"
@@ -44,6 +44,14 @@ class JokeFile:
     jokes: list[Joke]
     skipped: list[str]
     """Ids of the rows that lack one of the two parts."""
+
+
+def distinct(jokes: Iterable[Joke]) -> list[Joke]:
+    """The first of those that differ only in case, punctuation and spacing."""
+    first: dict[str, Joke] = {}
+    for joke in jokes:
+        first.setdefault(normalise(joke.text), joke)
+    return list(first.values())
 
 
 def split_joke(text: str) -> tuple[str, str] | None:

@@ -69,5 +69,10 @@ def load_training_data(key: str) -> list[Joke] | None:
     return [Joke(*row) for row in json.loads(path.read_bytes())["rows"]] if path.exists() else None
 
 
+def learnt_from(manifest: Manifest | None) -> list[Joke]:
+    """Empty where a checkpoint's training data is not known in this workspace."""
+    return (load_training_data(manifest.training_data) if manifest else None) or []
+
+
 def _training_data_file(key: str) -> Path:
     return workspace.home() / "training_data" / f"{key}.json"

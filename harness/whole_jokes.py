@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from witbench.harness.errors import UserError
-from witbench.harness.jokes import Joke, JokeFile, row_ids, split_joke
+from witbench.harness.jokes import Joke, JokeFile, distinct, row_ids, split_joke
 from witbench.harness.tables import Row, read_table, read_text
-from witbench.harness.text import normalise, one_line, words
+from witbench.harness.text import one_line, words
 
 MIN_CHARACTERS = 10
 _LABEL_COLUMNS = ("label", "humor", "humour", "isjoke")
@@ -52,11 +52,7 @@ def two_parts(text: str) -> tuple[str, str]:
 
 def long_and_distinct(texts: Iterable[Joke]) -> list[Joke]:
     """What the PPO paper keeps for training."""
-    distinct: dict[str, Joke] = {}
-    for each in texts:
-        if len(each.text) >= MIN_CHARACTERS:
-            distinct.setdefault(normalise(each.text), each)
-    return list(distinct.values())
+    return distinct(each for each in texts if len(each.text) >= MIN_CHARACTERS)
 
 
 def read_labelled(*paths: Path) -> Labelled:

@@ -47,6 +47,12 @@ class Prompter:
             texts[0] = f"{self.tokenizer.bos_token or self.tokenizer.eos_token}{texts[0]}"
         return self.encode_text("\n\n".join(texts))
 
+    def encode_item(self, item: Item) -> tuple[int, ...]:
+        """As the task puts it, with no solver in between."""
+        parts = {"system": item.system, "user": item.instruction}
+        turns = [{"role": role, "content": text} for role, text in parts.items() if text]
+        return self.encode(turns, item)
+
     def encode_text(self, text: str) -> tuple[int, ...]:
         tokens = self.tokenizer(text, verbose=False).input_ids
         start = self.tokenizer.bos_token_id

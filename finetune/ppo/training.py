@@ -19,7 +19,7 @@ from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.items import Item
-from witbench.harness.manifest import load_training_data
+from witbench.harness.manifest import learnt_from
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.identifier import NAMES
 from witbench.scorers.identifiers import find_identifier
@@ -74,7 +74,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     prompter.tokenizer.save_pretrained(folders.checkpoint)
     save_history(progress.records, before, kept.step, folders.checkpoint)
     # What it can retell is what its base learnt from.
-    learnt = (load_training_data(manifest.training_data) if manifest else None) or []
+    learnt = learnt_from(manifest)
     outcome: dict[str, Any] = {
         "steps": len(progress.records) - 1,
         "kept_step": kept.step,
@@ -106,7 +106,7 @@ def _drawing(items: Sequence[Item], prompter: Prompter, settings: Settings) -> D
         batch = [items[number % len(items)] for number in numbers]
         requests = [
             Request(
-                prompter.encode([{"role": "user", "content": item.instruction}], item),
+                prompter.encode_item(item),
                 digest_number("ppo", settings.seed, number),
             )
             for item, number in zip(batch, numbers, strict=True)
