@@ -22,7 +22,7 @@ from witbench.harness.inspect_glue import (
     server_of,
 )
 from witbench.harness.items import KEY, Item
-from witbench.harness.measures import LOWER_IS_BETTER, Facts, Measure, share
+from witbench.harness.measures import Facts, Measure, share
 from witbench.harness.systems import TRANSPORT_SETTINGS
 from witbench.scorers.wrapper import measured_by
 
@@ -47,8 +47,6 @@ _QUESTIONS = {
 }
 _VERDICT = re.compile(r"(?:(?:final )?verdict\W+)?(a|b|tie)|.*[.!] verdict\W+(a|b|tie)", re.I)
 _POINTS_FOR_A = {"A": 1.0, "TIE": 0.5, "B": 0.0}
-
-LOWER_IS_BETTER.update({"judge_unparsable", "judge_inconsistent"})
 
 
 def prompt_for(item: Item, first: str, second: str) -> str:

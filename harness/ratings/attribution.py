@@ -5,18 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from witbench.harness.ratings.records import Rating
-from witbench.harness.ratings.scales import SUCCESSFUL
+from witbench.harness.ratings.scales import SUCCESS_NEEDS, SUCCESSFUL
 from witbench.harness.ratings.standings import Entry, Judged
 from witbench.harness.ratings.studies import Study
-
-_SUCCESS_NEEDS = ("sense preservation", "wordplay form")
 
 
 def by_question(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
     grouped: dict[str, list[Rating]] = defaultdict(list)
     for rating in ratings:
         grouped[rating.question].append(rating)
-    senses, forms = (grouped.get(question, []) for question in _SUCCESS_NEEDS)
+    senses, forms = (grouped.get(question, []) for question in SUCCESS_NEEDS)
     form = {(rating.unit, rating.rater): rating.value for rating in forms}
     both = [
         sense._replace(question=SUCCESSFUL, value=min(sense.value, form[sense.unit, sense.rater]))

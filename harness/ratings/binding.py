@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
-from witbench.harness.ratings.files import refuse
+from witbench.harness.ratings.files import refuse, without_duplicates
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.runs import Run
 
@@ -30,11 +30,18 @@ class Binder:
             except UserError as error:
                 problems[f"{rating.place}: {error}"] = None
         refuse(list(problems))
+        # Only now is it known which ids have the same text.
+        bound = without_duplicates(bound, conflicts := list[str]())
+        refuse(conflicts)
         return bound
 
     def _bound(self, rating: Rating) -> Rating:
+        if not rating.item:
+            raise UserError("The id is missing. Add an `id` column, or leave out --log.")
         system, answer = self._find(rating.system, rating.item, rating.text)
-        rating = rating._replace(system=system, context=answer.item.plain, text=answer.text)
+        rating = rating._replace(
+            system=system, context=answer.item.plain, text=answer.text, repeat=0
+        )
         if not (rating.rival or rating.rival_system):
             return rating
         system, answer = self._find(rating.rival_system, rating.item, rating.rival)

@@ -58,12 +58,12 @@ def rated(
     for (scale_name, question), pool in pools().items():
         scale = scale_named(scale_name)
         entries = {system: _entry(answers, pool) for system, answers in outputs.items()}
-        if any(entry.outputs for entry in entries.values()):
-            systems, pairs = standings(entries, scale, question)
+        if not any(entry.outputs for entry in entries.values()):
+            continue
+        systems, pairs = standings(entries, scale, question)
+        if systems:
             name, signature = _name(scale, question), _signature(scale, question, entries)
-            columns += [RatedColumn(name, scale, question, signature, systems, pairs)] * bool(
-                systems
-            )
+            columns.append(RatedColumn(name, scale, question, signature, systems, pairs))
     needed = set(contenders or outputs)
     able = [
         c for c in columns if c.question in (FUNNINESS, SUCCESSFUL) and needed <= set(c.systems)
@@ -76,7 +76,7 @@ def pools() -> dict[tuple[str, str], Pool]:
     """By scale and question."""
     ratings: dict[tuple[str, str], dict[object, Rating]] = defaultdict(dict)
     samples: dict[tuple[str, str], list[Counter[str]]] = defaultdict(list)
-    for study in stored_studies():
+    for study in stored_studies().values():
         stored = counted_ratings(study)
         for question, answers in by_question(r for r in stored if r.text).items():
             # A file that was imported into two studies counts once.

@@ -26,7 +26,7 @@ class FileOptions:
         id_column: The item's id.
         rater_name: The rater of a file that names none. The default is the file's name.
         system_name: The system of a file that names none.
-        question: What was rated, if not funniness. Other questions never rank a board.
+        question: What was rated, if not funniness; of JOKER's judgements, the one to read.
         anonymous: The file names no raters, and a repeated text is another person's rating.
     """
 
@@ -43,16 +43,16 @@ class FileOptions:
     anonymous: Annotated[bool, Parameter(negative="")] = False
 
 
-# Each list is in order of preference.
+# Each list is in order of preference. Beside an `output`, a `punchline` or `fr` is the reference.
 _TEXT = (
-    "punchline output completion generation translation traduction french fr textfr text joke "
+    "output completion generation translation traduction punchline french fr textfr text joke "
     "fulljoke joketext sentence response текст шутка анекдот texte blague"
 )
 _CONTEXT = "setup prompt context topic english en texten input тема"
 _SYSTEM = "system model systemname modelname runid method система модель système modèle"
 _RATER = (
-    "rater raterid annotator annotatorid workerid worker judge evaluator participant "
-    "participantid user userid оценщик разметчик annotateur évaluateur"
+    "rater raterid annotator annotatorid workerid worker judge evaluator grader scorer "
+    "participant participantid user userid оценщик разметчик annotateur évaluateur"
 )
 _ITEM = "code itemid jokeid sampleid iden item id"
 _VALUE = (
@@ -64,7 +64,7 @@ _VOTE = "winner vote choice preference preferred better"
 _SIDES = [("a", "b"), ("1", "2"), ("left", "right")]
 _ONE_RATERS = re.compile(
     r"(?:score|rating|rater|annotator|judge|worker|evaluator|funniness|grade|оценка|note)"
-    r"(?:\d+|[a-r])(?:score|rating)?|[ra]\d+"
+    r"(?P<who>\d+|[a-z])(?:score|rating)?|[ra]\d+"
 )
 _RANGE = re.compile(r"[{(\[]\s*(-?\d+)\s*(?:(?:,\s*-?\d+\s*)*,|-|–|\.\.)\s*(-?\d+)\s*[})\]]")
 _MTURK = re.compile(r"^(?:input|answer)\.", re.IGNORECASE)
@@ -111,6 +111,23 @@ def find_slots(cells: Sequence[str], options: FileOptions) -> list[Slot]:
     return usable
 
 
+def twin_columns(slots: Sequence[Slot]) -> list[str]:
+    """Two of one rater's, such as `annotator1` and `score1`. Only one can hold the ratings."""
+    seen: dict[str, str] = {}
+    for slot in slots:
+        if (found := _ONE_RATERS.fullmatch(slot.own_rater)) and found["who"]:
+            if found["who"] in seen:
+                return [seen[found["who"]], slot.value]
+            seen[found["who"]] = slot.value
+    return []
+
+
+def _is_one_raters(name: str, header: str) -> bool:
+    """`grader` and `scores` are not the columns of raters R and S."""
+    found = _ONE_RATERS.fullmatch(name)
+    return bool(found and not (found["who"] in ("r", "s") and header.strip().isalpha()))
+
+
 def _name(header: str) -> str:
     return column_key(_RANGE.sub("", _MTURK.sub("", header.strip())))
 
@@ -145,7 +162,7 @@ class _Headers:
 
     def plain(self) -> list[Slot]:
         """One rating a row, or a column for each rater; a mean beside those is passed over."""
-        each = [name for name in self.cells if _ONE_RATERS.fullmatch(name)]
+        each = [name for name, header in self.cells.items() if _is_one_raters(name, header)]
         one = [name for name in _VALUE.split() if name in self.cells][:1]
         names = self.chosen or (each if len(each) > 1 else one or each)
         if not set(names) <= set(self.cells):
@@ -156,7 +173,7 @@ class _Headers:
 
     def numbered(self) -> list[Slot]:
         """Several items a row, as in an MTurk batch: `Input.text1` with `Answer.rating1`."""
-        split = (re.fullmatch(r"(\D+)(\d+)", name) for name in self.cells)
+        split = (re.fullmatch(r"(\D+)(\d+|[ab])", name) for name in self.cells)
         slots = [
             self.slot(found[0], found[2])
             for found in split

@@ -18,7 +18,6 @@ from witbench.harness.hashing import digest
 from witbench.harness.items import Item
 from witbench.harness.leaderboard import group_runs
 from witbench.harness.ratings.scales import FUNNINESS, Scale, scale_named
-from witbench.harness.ratings.store import Store
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Entrant, Output, Study, Unit, checked_name
 from witbench.harness.runs import Run, read_runs
 from witbench.harness.tables import column_key
@@ -84,16 +83,6 @@ def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
         # The letter stops a spreadsheet from taking a code for a number.
         units=dict(sorted((f"w{digest(plan, unit)}", unit) for unit in units)),
     )
-
-
-def registered(store: Store, study: Study) -> Study:
-    """The stored study of that name, which is added if it is new."""
-    with store.transaction():
-        if (stored := store.study(study.name)) is None:
-            store.add_study(study)
-        elif stored.units != study.units:
-            raise UserError(f"There is a study {study.name} of another design. Give a new --study.")
-    return stored or study
 
 
 def _questions(scale: Scale, design: Design) -> dict[str, str]:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from witbench.harness.errors import UserError
-from witbench.harness.ratings.columns import FileOptions, Slot, find_slots
+from witbench.harness.ratings.columns import FileOptions, Slot, find_slots, twin_columns
 from witbench.harness.ratings.records import ANONYMOUS, Rating
-from witbench.harness.ratings.scales import Scale, number_in, scale_named
+from witbench.harness.ratings.scales import SUCCESS_NEEDS, SUCCESSFUL, Scale, number_in, scale_named
 from witbench.harness.tables import Layout, Row, Table, Wanted, column_key, read_wanted
+from witbench.harness.text import one_line
 
 __all__ = ["FileOptions", "Rating", "RatingFile", "read_ratings"]
 
@@ -28,8 +29,8 @@ class RatingFile:
     ratings: list[Rating]
     scale: Scale | None
     """None if neither the options nor the headers give one. Any number is then a rating."""
-    columns: list[str]
-    """The headers that the ratings came from."""
+    columns: str
+    """Says which were read, and as what."""
     names_raters: bool
     """Otherwise the rater is named after the file."""
 
@@ -52,7 +53,8 @@ def read_rating_table(path: Path, options: FileOptions) -> Table:
 
 
 def ratings_in(table: Table, path: Path, options: FileOptions) -> RatingFile:
-    slots = find_slots(table.headers, options)
+    slots = _asked(path, find_slots(table.headers, options), options.question)
+    _check_options(path, slots, options)
     scale = _scale(path, slots[0], options)
     if len(table.rows) * len(slots) > MAX_RATINGS:
         raise UserError(f"{path} is over the limit of {MAX_RATINGS:,} ratings. Split it.")
@@ -65,9 +67,8 @@ def ratings_in(table: Table, path: Path, options: FileOptions) -> RatingFile:
     refuse(problems)
     if not ratings:
         raise UserError(f"{path} holds no ratings: every rating cell is blank. Fill some in.")
-    headers = {column_key(header): header.strip() for header in table.headers}
     named = bool(slots[0].rater or slots[0].own_rater or options.rater_name)
-    return RatingFile(ratings, scale, [headers[slot.value] for slot in slots], named)
+    return RatingFile(ratings, scale, _described(slots, table.headers), named)
 
 
 def is_missing(cell: str) -> bool:
@@ -85,7 +86,7 @@ def without_duplicates(ratings: Sequence[Rating], problems: list[str]) -> list[R
     """A rater has one say on an item. The same text under another id is another item."""
     ids: dict[object, dict[str, Rating]] = defaultdict(dict)
     for rating in ratings:
-        first = ids[rating.unit, rating.rater, rating.question].setdefault(rating.item, rating)
+        first = ids[rating.identity].setdefault(rating.item, rating)
         if first.value != rating.value:
             problems.append(
                 f"{rating.place}: {rating.rater} rated this item differently in row {first.row}. "
@@ -99,6 +100,29 @@ def without_duplicates(ratings: Sequence[Rating], problems: list[str]) -> list[R
     ]
 
 
+def _asked(path: Path, slots: list[Slot], question: str | None) -> list[Slot]:
+    """A file of JOKER's judgements names its questions, so `question` chooses among them."""
+    if not question or slots[0].scale != "joker":
+        return slots
+    present = [slot.question for slot in slots]
+    wanted = SUCCESS_NEEDS if question == SUCCESSFUL else [question]
+    if not set(wanted) <= set(present):
+        raise UserError(f"Give --question one of those in {path}: {', '.join(present)}.")
+    return [slot for slot in slots if slot.question in wanted]
+
+
+def _check_options(path: Path, slots: Sequence[Slot], options: FileOptions) -> None:
+    if not options.rating_column and (twins := twin_columns(slots)):
+        raise UserError(
+            f"{path} has both `{twins[0]}` and `{twins[1]}`. Name the columns that hold the "
+            "ratings with --rating-column A,B."
+        )
+    if slots[0].rater and options.anonymous:
+        raise UserError(f"{path} names its raters. Leave out --anonymous.")
+    if slots[0].system and options.system_name:
+        raise UserError(f"{path} names its systems. Leave out --system-name.")
+
+
 def _scale(path: Path, slot: Slot, options: FileOptions) -> Scale | None:
     name = options.scale or slot.scale
     scale = scale_named(name) if name else None
@@ -110,13 +134,23 @@ def _scale(path: Path, slot: Slot, options: FileOptions) -> Scale | None:
         )
     if scale and scale.name == "joker" and slot.scale != "joker":
         raise UserError(f"{path} has no column named after a JOKER judgement. Rename its columns.")
-    if slot.scale == "joker" and options.question:
-        raise UserError(f"{path} names its questions. Leave out --question.")
-    if slot.rater and options.anonymous:
-        raise UserError(f"{path} names its raters. Leave out --anonymous.")
-    if slot.system and options.system_name:
-        raise UserError(f"{path} names its systems. Leave out --system-name.")
     return scale
+
+
+def _described(slots: Sequence[Slot], headers: Sequence[str]) -> str:
+    spelt = {column_key(header): one_line(header) for header in headers}
+    roles = {
+        "ratings": [slot.value for slot in slots],
+        "texts": [key for slot in slots for key in (slot.text, slot.rival)],
+        "prompts": [slot.context for slot in slots],
+        "systems": [key for slot in slots for key in (slot.system, slot.rival_system)],
+        "raters": [slot.rater for slot in slots],
+    }
+    return "; ".join(
+        f"{role} from {', '.join(spelt[key] for key in dict.fromkeys(keys) if key)}"
+        for role, keys in roles.items()
+        if any(keys)
+    )
 
 
 def _records(
@@ -127,7 +161,7 @@ def _records(
     options: FileOptions,
     problems: list[str],
 ) -> Iterator[Rating]:
-    file = str(path)
+    file, stem = str(path), path.stem
     for number, row in zip(table.numbers, table.rows, strict=True):
         if row.get("assignmentstatus", "").casefold() == "rejected":
             continue
@@ -135,42 +169,45 @@ def _records(
             if is_missing(row[slot.value]):
                 continue
             try:
-                yield _record(row, slot, scale, options, path, number)
+                _check_filled(row, slot)
+                value = _value(row, slot, scale)
             except UserError as error:
                 problems.append(f"{file}, row {number}: {error}")
+                continue
+            text, context = _text(row, slot.text), _text(row, slot.context)
+            rater = [options.rater_name, _name(row, slot.rater), slot.own_rater]
+            rating = Rating(
+                text=text,
+                context=context,
+                system=_name(row, slot.system) or options.system_name or "",
+                rater="/".join(filter(None, rater)) or stem,
+                value=value,
+                question=slot.question,
+                # Nothing says that the same row of another file is the same item.
+                item=_name(row, slot.item) or ("" if text or context else f"{file}, row {number}"),
+                rival=_text(row, slot.rival),
+                rival_system=_name(row, slot.rival_system),
+                file=file,
+                row=number,
+            )
+            yield rating.in_order() if slot.scale == "pairwise" else rating
 
 
-def _record(
-    row: Row, slot: Slot, scale: Scale | None, options: FileOptions, path: Path, number: int
-) -> Rating:
-    def text(key: str | None) -> str:
-        return _FORMULA_GUARD.sub("", row[key]) if key else ""
+def _text(row: Row, key: str | None) -> str:
+    return _FORMULA_GUARD.sub("", row[key]) if key else ""
 
-    def name(key: str | None) -> str:
-        """As it reads once a spreadsheet has saved it."""
-        return _LEADING_ZEROS.sub("", text(key))
 
+def _name(row: Row, key: str | None) -> str:
+    """As it reads once a spreadsheet has saved it."""
+    return _LEADING_ZEROS.sub("", _text(row, key)) if key else ""
+
+
+def _check_filled(row: Row, slot: Slot) -> None:
     for key in (slot.rater, slot.system, slot.rival_system):
         if key and not row[key]:
             raise UserError(f"`{key}` is blank beside a rating. Fill it in.")
-    identified = text(slot.text) or text(slot.context) or name(slot.item)
-    if slot.text and not identified:
+    if slot.text and not any(row[key] for key in (slot.text, slot.context, slot.item) if key):
         raise UserError(f"`{slot.text}` is blank beside a rating. Fill it in, or remove the row.")
-    rater = [options.rater_name, name(slot.rater), slot.own_rater]
-    rating = Rating(
-        text=text(slot.text),
-        context=text(slot.context),
-        system=name(slot.system) or options.system_name or "",
-        rater="/".join(filter(None, rater)) or path.stem,
-        value=_value(row, slot, scale),
-        question=slot.question,
-        item=name(slot.item) if identified else f"row {number}",
-        rival=text(slot.rival),
-        rival_system=name(slot.rival_system),
-        file=str(path),
-        row=number,
-    )
-    return rating.in_order() if slot.scale == "pairwise" else rating
 
 
 def _value(row: Row, slot: Slot, scale: Scale | None) -> float:
@@ -199,7 +236,7 @@ def _likely_slips(ratings: Sequence[Rating]) -> Iterator[str]:
             if (other := spellings.setdefault((role.removeprefix("rival_"), folded), name)) != name:
                 yield f"{rating.place}: {name!r} is elsewhere spelt {other!r}. Spell them alike."
     for last in ratings[-1:]:
-        if {column_key(last.text), column_key(last.item)} & _SUMMARIES:
+        if {column_key(last.context + last.text), column_key(last.item)} & _SUMMARIES:
             yield f"{last.place}: this row sums up the others. Remove it."
 
 

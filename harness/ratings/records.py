@@ -11,16 +11,21 @@ from witbench.harness.text import one_line
 ANONYMOUS = " (anonymous) "
 """In the name of a rater who may be another person for each text."""
 
+_TEXTS_KEPT = 100_000
 
+
+@lru_cache(maxsize=_TEXTS_KEPT)
 def shown(context: str, text: str) -> str:
     """All that a rater read. A set-up with its punchline equals the whole joke in one cell."""
     return unicodedata.normalize("NFC", one_line(f"{context} {text}"))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_TEXTS_KEPT)
 def after_code_pages(text: str) -> frozenset[str]:
     """The text, and what Excel's plain CSV leaves of it on a Russian or a Western Windows. A file
     with few letters beyond ASCII may also be read in the other's code page."""
+    if text.isascii():
+        return frozenset([text])
     pages = product(["cp1251", "cp1252"], repeat=2)
     forms = (text.encode(saved, "replace").decode(read, "replace") for saved, read in pages)
     return frozenset([text, *forms])
@@ -60,6 +65,11 @@ class Rating(NamedTuple):
     def unit(self) -> tuple[str, str, str, str, int]:
         """What was judged. Ratings with the same unit and question are of the same thing."""
         return self.key, self.system, self.rival_key, self.rival_system, self.repeat
+
+    @property
+    def identity(self) -> object:
+        """A study holds one rating of each."""
+        return self.unit, self.rater, self.question
 
     @property
     def person(self) -> str:

@@ -10,6 +10,7 @@ from witbench.harness.tables import column_key
 FUNNINESS = "funniness"
 SUCCESSFUL = "successful"
 """Derived from JOKER's judgements: the translation keeps both the sense and a wordplay."""
+SUCCESS_NEEDS = ("sense preservation", "wordplay form")
 TIE = 0.5
 MAX_STEPS = 100
 

@@ -3,6 +3,7 @@
 import ipaddress
 import secrets
 import socket
+import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
+from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.ratings.desk import Desk
@@ -127,10 +129,16 @@ def _guard(app: FastAPI, *, needs_invite: bool) -> None:
         response.headers.update(_HEADERS)
         return response
 
+    app.add_exception_handler(sqlite3.Error, _not_stored)
     app.add_exception_handler(UserError, lambda _, error: _refusal(400, str(error)))
     app.add_exception_handler(
         RequestValidationError, lambda *_: _refusal(422, "The request is malformed. Reload.")
     )
+
+
+def _not_stored(_: Request, error: Exception) -> Response:
+    tell(f"An answer could not be stored ({error}). Check the free space.")
+    return _refusal(503, "That could not be saved. Try again in a while.")
 
 
 def _refusal(status: int, detail: str) -> Response:

@@ -1,34 +1,20 @@
-"""Blind rating sheets, written and read back."""
+"""Blind rating sheets, and their key."""
 
 import csv
 import heapq
 import io
 import random
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 
-from witbench.harness.ratings.attribution import entries_of
-from witbench.harness.ratings.columns import FileOptions, find_slots
-from witbench.harness.ratings.files import is_missing, refuse, without_duplicates
-from witbench.harness.ratings.records import Rating, after_code_pages, shown
-from witbench.harness.ratings.scales import FUNNINESS, SCALES
-from witbench.harness.ratings.standings import votes_between
-from witbench.harness.ratings.store import Visit
+from witbench.harness.ratings.records import shown
+from witbench.harness.ratings.scales import FUNNINESS
 from witbench.harness.ratings.studies import Study, Unit
 from witbench.harness.result_files import spreadsheet_text
-from witbench.harness.tables import Row, Table, column_key
-from witbench.harness.text import normalise, printable
-
-Grid = list[list[str]]
-
-CODE = re.compile(r"(w[0-9a-f]{12})-(\d{1,4})")
-"""A unit's code and the sheet's number, which so survive renaming, sorting and merging."""
+from witbench.harness.terminal import Grid
+from witbench.harness.text import printable
 
 _TEXT_WIDTH, _LINE_HEIGHT = 48, 15
-_CELL_LIMIT = 32_000
+CELL_LIMIT = 32_000
 
 
 def deal(study: Study, raters: int, each: int) -> list[list[str]]:
@@ -45,7 +31,7 @@ def deal(study: Study, raters: int, each: int) -> list[list[str]]:
 
 def sheet_grid(study: Study, number: int, codes: Iterable[str]) -> Grid:
     prompted = any(unit.context for unit in study.units.values())
-    texts = [study.context_name] * prompted + _text_headers(study)
+    texts = [study.context_name] * prompted + text_headers(study)
     answers = [*(_answer_header(study, question) for question in study.questions), "offensive"]
     grid = [["code", *texts, *answers]]
     for code in codes:
@@ -61,26 +47,6 @@ def key_grid(study: Study) -> Grid:
         [code, "; ".join(writers[key]), unit.context, text]
         for code, unit in study.units.items()
         for key, text in zip(_keys(unit), unit[1:], strict=False)
-    ]
-
-
-def ratings_grid(study: Study, ratings: Sequence[Rating]) -> Grid:
-    """The ratings with their systems named, in a shape that `report` and `calibrate` read."""
-    entries = entries_of(study, ratings)
-    if study.scale.is_pairwise:
-        return [["prompt", "system A", "text A", "system B", "text B", "rater", "winner"]] + [
-            [r.context, system, r.text, rival, r.rival, r.rater, study.scale.label(r.value)]
-            for _, r, system, rival in votes_between(entries)
-        ]
-    questions = list(dict.fromkeys(rating.question for rating in ratings))
-    answers: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
-    for system, entry in entries.items():
-        for output in entry.outputs:
-            for r in output.ratings:
-                answers[system, r.item, r.context, r.text, r.rater][r.question] = f"{r.value:g}"
-    return [["system", "id", "prompt", "text", "rater", *questions]] + [
-        [*about, *(given.get(question, "") for question in questions)]
-        for about, given in answers.items()
     ]
 
 
@@ -119,7 +85,7 @@ def as_workbook(grid: Grid, study: Study) -> bytes:
     for number, row in enumerate(grid, start=1):
         for column, text in enumerate(row, start=1):
             if text:
-                cell = sheet.cell(number, column, text[:_CELL_LIMIT])
+                cell = sheet.cell(number, column, text[:CELL_LIMIT])
                 # Typed as text, and marked to stay text when the cell is edited.
                 cell.data_type, cell.quotePrefix, cell.alignment = "s", True, wrapped
         lines = max(sum(1 + len(line) // _TEXT_WIDTH for line in c.split("\n")) for c in row)
@@ -149,68 +115,7 @@ def rater_of(study: Study, number: int) -> str:
     return f"{study.name}/{number}"
 
 
-def codes_in(table: Table) -> list[str]:
-    """Empty unless the table is one of our sheets."""
-    return [found[1] for row in table.rows if (found := CODE.fullmatch(row.get("code", "")))]
-
-
-def read_sheet(
-    table: Table, path: Path, study: Study, rater_name: str | None
-) -> tuple[list[Rating], list[Visit]]:
-    """The ratings, bound to the texts as they were exported, and the rows marked offensive."""
-    slots = find_slots(table.headers, FileOptions(scale=study.scale_name))
-    columns = {slot.value: slot.question for slot in slots if slot.question in study.questions}
-    ratings, flags, problems = list[Rating](), list[Visit](), list[str]()
-    for number, row in zip(table.numbers, table.rows, strict=True):
-        cells = {column: row[column] for column in columns if not is_missing(row[column])}
-        offensive = _is_marked(row.get("offensive", ""))
-        if not (cells or offensive):
-            continue
-        found = CODE.fullmatch(row["code"])
-        if not found or found[1] not in study.units:
-            problems.append(
-                f"{path}, row {number}: {study.name} has no item {row['code'][:40]!r}. "
-                "Restore the code from the sheet as it was sent."
-            )
-            continue
-        sent_to = rater_of(study, int(found[2]))
-        unit, rater = study.units[found[1]].facing(sent_to), rater_name or sent_to
-        problems += (f"{path}, row {number}: {fault}" for fault in _faults(row, cells, unit, study))
-        for column, cell in cells.items():
-            rating = unit.rated(rater, columns[column], study.scale.value_of(cell) or 0.0)
-            ratings.append(rating._replace(file=str(path), row=number))
-        flags += [Visit(rater, found[1], not cells, True)] * offensive
-    refuse(problems)
-    ratings = without_duplicates(ratings, problems)
-    refuse(problems)
-    return ratings, flags
-
-
-def _faults(row: Row, cells: Mapping[str, str], unit: Unit, study: Study) -> Iterator[str]:
-    for column, cell in cells.items():
-        if study.scale.value_of(cell) not in study.scale.steps:
-            yield f"`{column}` is {cell[:40]!r}. Make it {study.scale.allowed}, or leave it blank."
-    for header, text in zip([study.context_name, *_text_headers(study)], unit, strict=False):
-        if (written := row.get(column_key(header))) is not None and not _survived(text, written):
-            yield f"`{header}` is not what was sent with this code. Restore it, or clear the row."
-
-
-def _survived(text: str, cell: str) -> bool:
-    """A spreadsheet may change quotes and spacing, and lose accents or whole letters on saving."""
-
-    def bare(text: str) -> str:
-        return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
-
-    text = printable(text)[:_CELL_LIMIT]
-    forms = after_code_pages(text) | after_code_pages(bare(text))
-    return normalise(bare(cell[:_CELL_LIMIT])) in {normalise(bare(form)) for form in forms}
-
-
-def _is_marked(cell: str) -> bool:
-    return not is_missing(cell) and SCALES["yes-no"].value_of(cell) != 0
-
-
-def _text_headers(study: Study) -> list[str]:
+def text_headers(study: Study) -> list[str]:
     return ["text A", "text B"] if study.scale.is_pairwise else ["text"]
 
 

@@ -74,12 +74,19 @@ def opened() -> Iterator["Store"]:
         ) from None
 
 
-def stored_studies() -> list[Study]:
-    """Where there is no store, none is made."""
+def stored_studies(*, rated: bool = False) -> dict[str, Study]:
+    """By name, the earliest first; with `rated`, those that have ratings which count."""
     if not store_path().exists():
-        return []
+        return {}
     with opened() as store:
-        return store.studies()
+        return {s.name: s for s in store.studies() if not rated or store.is_rated(s.name)}
+
+
+def study_named(name: str) -> Study:
+    if name not in (studies := stored_studies()):
+        known = ", ".join(studies) or "none yet"
+        raise UserError(f"There is no study {name}. Choose from: {known}.")
+    return studies[name]
 
 
 def counted_ratings(study: Study) -> list[Rating]:
@@ -104,12 +111,15 @@ class Store:
         plans = self._run("SELECT plan FROM studies ORDER BY rowid")
         return [Study.model_validate_json(plan) for (plan,) in plans]
 
-    def study(self, name: str) -> Study | None:
-        found = self._run("SELECT plan FROM studies WHERE name = ?", [name]).fetchone()
-        return Study.model_validate_json(found[0]) if found else None
-
-    def add_study(self, study: Study) -> None:
-        self._run("INSERT INTO studies VALUES (?, ?)", [study.name, study.model_dump_json()])
+    def register(self, study: Study) -> Study:
+        """The stored study of that name, which is added if it is new."""
+        plan = study.model_dump_json()
+        self._run("INSERT OR IGNORE INTO studies VALUES (?, ?)", [study.name, plan])
+        (plan,) = self._run("SELECT plan FROM studies WHERE name = ?", [study.name]).fetchone()
+        stored = Study.model_validate_json(plan)
+        if (stored.scale_name, stored.units) != (study.scale_name, study.units):
+            raise UserError(f"The study {study.name} has another design. Give a new --study.")
+        return stored
 
     def ratings(self, study: str) -> list[Rating]:
         rows = self._run(f"SELECT {_FIELDS} FROM ratings WHERE study = ? ORDER BY rowid", [study])
@@ -119,6 +129,14 @@ class Store:
         excluded = self.excluded(study)
         ratings = [] if EVERYONE in excluded else self.ratings(study)
         return [rating for rating in ratings if rating.rater not in excluded]
+
+    def is_rated(self, study: str) -> bool:
+        excluded = self.excluded(study)
+        return EVERYONE not in excluded and bool(self.rater_names(study) - excluded)
+
+    def rater_names(self, study: str) -> set[str]:
+        rows = self._run("SELECT DISTINCT rater FROM ratings WHERE study = ?", [study])
+        return {rater for (rater,) in rows}
 
     def add_ratings(self, study: str, ratings: Iterable[Rating]) -> None:
         marks = ", ".join("?" * (1 + len(Rating._fields)))

@@ -77,13 +77,12 @@ def read_rated(source: str, options: FileOptions) -> Rated:
 
 
 def stored_study(name: str | None, question: str | None) -> Rated:
-    studies = {s.name: (s, ratings) for s in stored_studies() if (ratings := counted_ratings(s))}
-    if not studies:
+    if not (studies := stored_studies(rated=True)):
         raise UserError(f"No ratings are stored here. Give --ratings a file, or {GOLD[0]}.")
     if (name := name or (min(studies) if len(studies) == 1 else None)) not in studies:
         raise UserError(f"Give --study one of the rated studies: {', '.join(studies)}.")
-    study, ratings = studies[name]
-    rated = _grouped(study.name, _unblinded(study, ratings), study.scale, question)
+    study = studies[name]
+    rated = _grouped(study.name, _unblinded(study, counted_ratings(study)), study.scale, question)
     return replace(rated, task=study.task, language=study.language)
 
 

@@ -10,7 +10,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from witbench.harness.ratings import server
-from witbench.harness.ratings.design import Design, plan_study, registered
+from witbench.harness.ratings.design import Design, plan_study
 from witbench.harness.ratings.desk import Desk
 from witbench.harness.ratings.store import counted_ratings, opened, stored_studies
 
@@ -20,7 +20,7 @@ def client(logs):
     with opened() as store:
 
         def start(door=None, per_rater=None, host="127.0.0.1", **design):
-            desk = Desk(store, registered(store, plan_study([], Design(**design))), per_rater)
+            desk = Desk(store, store.register(plan_study([], Design(**design))), per_rater)
             app = server.make_app(desk, door or server.Door())
             return TestClient(app, base_url=f"http://{host}")
 
@@ -39,7 +39,8 @@ def rate(client, rater, value):
 
 
 def stored():
-    return counted_ratings(stored_studies()[0])
+    (study,) = stored_studies().values()
+    return counted_ratings(study)
 
 
 def test_a_study_is_rated_in_chromium_and_ranks_the_board(
@@ -180,7 +181,7 @@ def test_a_wider_address_turns_the_invite_on_and_the_link_lasts(logs, ratings, m
     assert "#" not in ratings("serve", "--port", 0, "--study", "s")
     monkeypatch.setattr(server, "is_loopback", lambda _: False)
     tokens = {ratings("serve", "--port", 0, "--study", "s").split("#")[1] for _ in range(2)}
-    assert tokens == {f"{stored_studies()[0].invite}\n"}
+    assert tokens == {f"{study.invite}\n" for study in stored_studies().values()}
 
 
 def test_votes_follow_the_side_that_each_rater_saw(client, report):

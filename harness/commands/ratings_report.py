@@ -1,0 +1,85 @@
+"""`witbench ratings report`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from witbench.harness import workspace
+from witbench.harness.commands import JsonFlag, tell
+from witbench.harness.errors import UserError
+from witbench.harness.ratings import sheets
+from witbench.harness.ratings.columns import FileOptions
+from witbench.harness.ratings.importing import read_batches
+from witbench.harness.ratings.ledger import Ledger
+from witbench.harness.ratings.records import Rating
+from witbench.harness.ratings.report import Report, analyse, as_data, ratings_grid
+from witbench.harness.ratings.report_text import report_text
+from witbench.harness.ratings.scales import scale_named
+from witbench.harness.ratings.store import opened, stored_studies, study_named
+
+_USUAL_FILE = FileOptions()
+
+
+def report(
+    *files: Path,
+    options: FileOptions = _USUAL_FILE,
+    study: str | None = None,
+    save: Path | None = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Means with intervals, agreement, rater quality and tests, of a stored study or of files.
+
+    Args:
+        files: Files, or folders of them, to analyse without storing them.
+        study: The default is the latest that has ratings.
+        save: A new CSV file for all the ratings, with their systems named.
+    """
+    if files and study:
+        raise UserError("A report is of files or of a stored study. Leave out one of them.")
+    if not files and options not in (_USUAL_FILE, FileOptions(scale=options.scale)):
+        raise UserError("The options for reading a file need one. Name it, or leave them out.")
+    found, ratings = _of_files(files, options) if files else _of_store(study, options.scale)
+    if save:
+        path = workspace.user_path(save)
+        if path.exists() or path.suffix.lower() != ".csv":
+            raise UserError(f"{path} exists, or does not end in .csv. Give --save another name.")
+        workspace.write_atomically(path, sheets.as_csv(ratings_grid(found.study, ratings)))
+    if as_json:
+        print(json.dumps(as_data(found), indent=1, ensure_ascii=False))
+    else:
+        print(report_text(found), end="")
+
+
+def _of_files(files: Sequence[Path], options: FileOptions) -> tuple[Report, list[Rating]]:
+    exported = {name: study for name, study in stored_studies().items() if study.units}
+    batches = read_batches(list(map(workspace.user_path, files)), options, exported)
+    if len(names := {batch.study.name for batch in batches}) > 1:
+        raise UserError(f"The files are of several studies ({', '.join(names)}). Give one's.")
+    ledger = Ledger()
+    for batch in batches:
+        outcome = ledger.take(batch)
+        if batch.columns:
+            tell(f"{batch.path}: {batch.columns}.{outcome.remark}")
+    if not ledger.ratings:
+        raise UserError(f"{files[0]} holds flags, but no ratings. Give files that were filled in.")
+    study, flags = batches[0].study, [flag for batch in batches for flag in batch.flags]
+    return Report(study, analyse(study, ledger.ratings), flags), ledger.ratings
+
+
+def _of_store(name: str | None, scale: str | None) -> tuple[Report, list[Rating]]:
+    if name:
+        study_named(name)
+    rated = [
+        study
+        for study in stored_studies(rated=True).values()
+        if name in (None, study.name) and (not scale or study.scale == scale_named(scale))
+    ]
+    if not rated:
+        raise UserError("No such ratings are stored. Collect or import some, or name a file.")
+    study = rated.pop()
+    others = ", ".join(other.name for other in rated)
+    tell(f"The study {study.name}." + f" Others, for --study: {others}." * bool(others))
+    with opened() as store:
+        about = {rater: json.loads(told) for rater, _, told in store.raters(study.name)}
+        ratings, visits = store.counted(study.name), store.visits(study.name)
+    return Report(study, analyse(study, ratings), visits, about), ratings
