@@ -6,24 +6,26 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import inspect_ai
 import torch
 from timing import SMOLLM, SelfTimed, main, program
 
 from witbench.harness.corpora import select_jokes
 from witbench.harness.devices import pick_device, pick_dtype
+from witbench.harness.process import tune_process
 from witbench.harness.puns import select_puns
 from witbench.systems.checkpoints import find_checkpoint
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
-from witbench.systems.engine.process import tune_process
 from witbench.systems.engine.settings import Decoding, Request
 from witbench.systems.prompts import CHAT, LEAD_IN, Prompter
-from witbench.tasks import punchline, topical_ru
+from witbench.systems.three_step import joined, three_step
+from witbench.tasks import punchline, topical_ru, wordplay
 
 DEVICE = pick_device()
 DTYPE = pick_dtype(DEVICE)
 DTYPE_NAME = str(DTYPE).removeprefix("torch.")
-PEER_BATCH = 128
+PEER_BATCH, T5_PEER_BATCH = 128, 32
 
 
 def punchlines(scaled):
@@ -55,8 +57,35 @@ def t5(scaled):
     puns, tokenizer = select_puns("starter", None, "fr").puns[: scaled(150)], load_tokenizer(model)
     prompts = [tuple(tokenizer.encode(f"translate English to French: {p.source}")) for p in puns]
     decoding = Decoding(temperature=0, max_new_tokens=128)
-    contenders = _against_generate(model, prompts, decoding, batch=32)
+    contenders = _against_generate(model, prompts, decoding, batch=T5_PEER_BATCH)
     return "tokens", contenders | {"CTranslate2": _ctranslate2(model, prompts, decoding)}
+
+
+def three_steps(scaled):
+    """The solver runs inside Inspect and writes its log. Both sides load their three models."""
+    model, count = find_checkpoint("t5-small-3step"), scaled(150)
+    decoding = Decoding(temperature=0, max_new_tokens=wordplay.MAX_TOKENS)
+
+    def ours():
+        with tempfile.TemporaryDirectory() as logs:
+            task = {"task_args": {"scorers": "none"}, "limit": count, "solver": three_step()}
+            (log,) = inspect_ai.eval(
+                "witbench/wordplay", f"local/{model.name}", log_dir=logs, display="none", **task
+            )
+            assert log.status == "success"
+
+    def theirs():
+        puns = [{"source": pun.source} for pun in select_puns("starter", None, "fr").puns[:count]]
+        for step, checkpoint in model.steps.items():
+            tokenizer, stock = load_tokenizer(checkpoint), load_model(checkpoint, DEVICE, DTYPE)
+            template = model.manifest.prompt if step == "translation" else "{source}"
+            prompts = [tuple(tokenizer.encode(joined(template, pun))) for pun in puns]
+            rows = _with_generate(stock, tokenizer.eos_token_id, prompts, decoding, T5_PEER_BATCH)
+            by_prompt = dict(rows)
+            for pun, prompt in zip(puns, prompts, strict=True):
+                pun[step] = tokenizer.decode(by_prompt[prompt], skip_special_tokens=True)
+
+    return None, {"witbench": ours, "generate": theirs}
 
 
 def _setups(name, count):
@@ -74,18 +103,18 @@ def _against_generate(model, prompts, decoding, batch=PEER_BATCH):
     tokenizer = load_tokenizer(model)
     engine = Engine(load_model(model, DEVICE, DTYPE), tokenizer)
     requests = [Request(prompt, seed) for seed, prompt in enumerate(prompts)]
-    stock = load_model(model, DEVICE, DTYPE)
+    stock, end = load_model(model, DEVICE, DTYPE), tokenizer.eos_token_id
     return {
         "witbench": lambda: sum(len(done.tokens) for done in engine.generate(requests, decoding)),
-        "generate": partial(
-            _with_generate, stock, tokenizer.eos_token_id, prompts, decoding, batch
+        "generate": lambda: sum(
+            len(tokens) for _, tokens in _with_generate(stock, end, prompts, decoding, batch)
         ),
     }
 
 
 def _with_generate(model, end, prompts, decoding, batch_size):
-    """Sorted by length, to spare it padding. Tokens after a row's end do not count."""
-    prompts, generated = sorted(prompts, key=len), 0
+    """Each prompt with its tokens up to its end. They are sorted by length, to spare padding."""
+    prompts = sorted(prompts, key=len)
     sampling = {"do_sample": True, "temperature": 1.0, "top_k": 0, "top_p": decoding.top_p}
     for start in range(0, len(prompts), batch_size):
         batch = prompts[start : start + batch_size]
@@ -99,8 +128,8 @@ def _with_generate(model, end, prompts, decoding, batch_size):
             pad_token_id=end,
             **(sampling if decoding.temperature else {}),
         )[:, 1 if model.config.is_encoder_decoder else len(batch[-1]) :].tolist()
-        generated += sum(row.index(end) + 1 if end in row else len(row) for row in rows)
-    return generated
+        for prompt, row in zip(batch, rows, strict=True):
+            yield prompt, row[: row.index(end) + 1] if end in row else row
 
 
 def _with_vllm(vllm, model, prompts, decoding):
@@ -132,4 +161,5 @@ def _ctranslate2(model, prompts, decoding):
 if __name__ == "__main__":
     # It holds for the whole process, so the peers within it gain from it too.
     tune_process()
-    main(__doc__, {row.__name__: row for row in (punchlines, best_of_100, russian, gpt2, t5)})
+    rows = (punchlines, best_of_100, russian, gpt2, t5, three_steps)
+    main(__doc__, {row.__name__: row for row in rows})

@@ -3,9 +3,11 @@
 Both sides get the recipe's model, examples and schedule, and print their validation loss.
 """
 
+import multiprocessing
 import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from unittest.mock import patch
 
@@ -32,29 +34,34 @@ def t5(scaled):
     return _recipe("mt5-direct", "seq2seq", scaled(200))
 
 
-def _recipe(recipe, module, examples):
-    changes = [
-        f"max_examples={examples}",
-        "max_validation=32",
-        "epochs=1",
-        "evaluations_per_epoch=1",
-    ]
+def _recipe(*job):
+    return "examples", {
+        "witbench": partial(_apart, fitting.fit, *job),
+        "Trainer": partial(_apart, _plain_fit, *job),
+    }
 
-    def run(fit):
-        def timed(model, parts, *arguments, **options):
-            started = time.perf_counter()
-            loss = fit(model, parts, *arguments, **options)["validation_loss"]
-            print(f"{recipe}: validation loss {loss:.3f}")
-            raise Measured(SelfTimed(len(parts[0]), time.perf_counter() - started))
 
-        with tempfile.TemporaryDirectory() as home, patch(f"witbench.finetune.{module}.fit", timed):
-            os.environ["WITBENCH_HOME"] = home
-            try:
-                train(recipe, size="small", changes=changes)
-            except Measured as done:
-                return done.args[0]
+def _apart(*job):
+    """Each side has a process of its own, since `fit` changes the allocator's settings."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_timed_recipe, *job).result()
 
-    return "examples", {"witbench": partial(run, fitting.fit), "Trainer": partial(run, _plain_fit)}
+
+def _timed_recipe(fit, recipe, module, examples):
+    def timed(model, parts, *arguments, **options):
+        started = time.perf_counter()
+        loss = fit(model, parts, *arguments, **options)["validation_loss"]
+        print(f"{recipe}: validation loss {loss:.3f}", flush=True)
+        raise Measured(SelfTimed(len(parts[0]), time.perf_counter() - started))
+
+    changes = {"max_examples": examples, "max_validation": 32}
+    changes |= {"epochs": 1, "evaluations_per_epoch": 1}
+    with tempfile.TemporaryDirectory() as home, patch(f"witbench.finetune.{module}.fit", timed):
+        os.environ["WITBENCH_HOME"] = home
+        try:
+            train(recipe, size="small", changes=[f"{k}={v}" for k, v in changes.items()])
+        except Measured as done:
+            return done.args[0]
 
 
 def _plain_fit(model, parts, collate, settings, folders, **_):

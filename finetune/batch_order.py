@@ -1,24 +1,26 @@
 """Batches of like length, in random order."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import torch
-from transformers import Trainer
-from transformers.trainer_pt_utils import LengthGroupedSampler
+from torch.utils.data import Sampler
+
+_POOL = 50
+"""Examples are sorted within this many batches, so that each epoch groups them anew."""
 
 
-class MixedLengthsTrainer(Trainer):
-    """Trainer's own order runs from long to short over 50 batches, and the model drifts with it."""
+class LikeLengths(Sampler[int]):
+    """Trainer's own grouping runs from long to short, and the model drifts with it."""
 
-    def _get_train_sampler(self, *given: Any) -> LengthGroupedSampler:
-        by_length: Any = super()._get_train_sampler(*given)
-        return _ShuffledBatches(by_length.batch_size, lengths=by_length.lengths)
+    def __init__(self, lengths: Sequence[int], batch_size: int) -> None:
+        self._lengths, self._batch_size = torch.tensor(lengths), batch_size
 
+    def __len__(self) -> int:
+        return len(self._lengths)
 
-class _ShuffledBatches(LengthGroupedSampler):
     def __iter__(self) -> Iterator[int]:
-        by_length = list(super().__iter__())  # type: ignore[no-untyped-call]
+        pools = torch.randperm(len(self)).split(_POOL * self._batch_size)
+        by_length = torch.cat([pool[self._lengths[pool].argsort(stable=True)] for pool in pools])
         # The last may be short, and would shift all that follow it.
-        *whole, last = torch.tensor(by_length).split(self.batch_size)
+        *whole, last = by_length.split(self._batch_size)
         yield from torch.cat([*(whole[n] for n in torch.randperm(len(whole))), last]).tolist()

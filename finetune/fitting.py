@@ -26,6 +26,7 @@ from witbench.harness.commands import tell
 from witbench.harness.devices import pick_device, pick_dtype
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
+from witbench.harness.process import tune_process
 
 Encoded = dict[str, list[int]]
 
@@ -67,6 +68,7 @@ def fit(
 
     Under FSDP no process holds the whole model, so its best state goes into the checkpoint.
     """
+    tune_process()
     train, validation = examples
     # Only the very same job resumes from saved states.
     job = settings.model_dump(exclude=None if settings.keep_checkpoints else {"keep_checkpoints"})
@@ -134,7 +136,6 @@ def _arguments(settings: FitSettings, examples: int, states: Path) -> TrainingAr
         # FSDP would otherwise hold every gradient whole between the passes of a step.
         accelerator_config={"gradient_accumulation_kwargs": {"sync_each_batch": is_sharded()}},
         activation_checkpointing=settings.activation_checkpointing,
-        train_sampling_strategy="group_by_length",
         eval_strategy="steps",
         eval_steps=interval,
         save_steps=interval,

@@ -11,7 +11,6 @@ from transformers import (
     set_seed,
 )
 
-from witbench.finetune.batch_order import MixedLengthsTrainer
 from witbench.finetune.fitting import FitSettings, fit
 from witbench.finetune.identifier_data import Examples, IdentifierSettings, identifier_data
 from witbench.finetune.job import Folders, Trained
@@ -50,7 +49,6 @@ def train(settings: Settings, folders: Folders) -> Trained:
         settings,
         folders,
         base_weights=folder_hash(base),
-        trainer_class=MixedLengthsTrainer,
     )
     if settings.kind == "cnn":
         save_file(model.state_dict(), folders.checkpoint / WEIGHTS_FILE)

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import Trainer
+
+from witbench.finetune.batch_order import LikeLengths
 
 IGNORED = -100
 """The label of a token that takes no part in the loss."""
@@ -19,11 +22,11 @@ class SharedSteps(Trainer):
         # Dropout sets the processes' generators apart, and each would shuffle in its own way.
         self.accelerator.rng_types = ["torch"]
 
-    def _get_train_sampler(self, *arguments: Any) -> Any:
+    def _get_train_sampler(self, *_: Any) -> LikeLengths:
         """Examples are grouped by length over the whole batch, not one process's part of it."""
-        sampler: Any = super()._get_train_sampler(*arguments)
-        sampler.batch_size *= self.args.world_size
-        return sampler
+        examples: Any = self.train_dataset
+        lengths = [len(each["input_ids"]) + np.size(each["labels"]) for each in examples]
+        return LikeLengths(lengths, self.get_total_train_batch_size(self.args))
 
     def get_batch_samples(self, *arguments: Any) -> tuple[list[Any], Any]:
         batches, _ = super().get_batch_samples(*arguments)

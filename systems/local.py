@@ -13,10 +13,10 @@ from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import plain_errors, sample_state
 from witbench.harness.items import find_cue
+from witbench.harness.process import tune_process
 from witbench.systems.backend_choice import BackendOptions, choose_backend
 from witbench.systems.backends import Backend, StartedVllm
 from witbench.systems.checkpoints import Checkpoint, find_checkpoint
-from witbench.systems.engine.process import tune_process
 from witbench.systems.engine.settings import MAX_ROWS, Decoding
 from witbench.systems.engine.vllm_client import Server
 from witbench.systems.prompts import CHAT

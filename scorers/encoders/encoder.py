@@ -19,7 +19,8 @@ from witbench.harness.hub import model_folder, weight_files
 
 MAX_TOKENS = 128
 """Of a longer text, the first and the last half of this many are read."""
-_TOKENS_AT_ONCE = 1536
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 512, 4096
+"""Small batches have next to no padding, which only a CPU pays for in full."""
 _REMEMBERED_TEXTS = 30_000
 
 
@@ -71,8 +72,9 @@ class Encoder:
         """Texts of like length: their places, their ids with the special tokens, and their mask."""
         start, end = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
         order = sorted(range(len(texts)), key=lambda place: -len(texts[place]))
+        at_once = _CPU_BATCH_TOKENS if self.model.device.type == "cpu" else _GPU_BATCH_TOKENS
         while order:
-            count = max(1, _TOKENS_AT_ONCE // (len(texts[order[0]]) + 2))
+            count = max(1, at_once // (len(texts[order[0]]) + 2))
             places, order = order[:count], order[count:]
             rows = [torch.tensor([start, *texts[place], end]) for place in places]
             ids = pad_sequence(rows, True, self.tokenizer.pad_token_id).to(self.model.device)

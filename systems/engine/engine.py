@@ -11,7 +11,7 @@ from transformers import GenerationConfig, PreTrainedTokenizerBase
 from witbench.harness.errors import UserError
 from witbench.systems.engine import fast_loop, general_loop, seq2seq_loop
 from witbench.systems.engine.attention import ARCHITECTURES, ATTENTION
-from witbench.systems.engine.packing import pack_linear_layers
+from witbench.systems.engine.layers import swap_layers
 from witbench.systems.engine.rows import Row, Writer
 from witbench.systems.engine.settings import MAX_ROWS, Completion, Decoding, Request
 
@@ -48,9 +48,8 @@ class Engine:
             self._decode = fast_loop.decode
             model.set_attn_implementation(ATTENTION)
         self.is_fast = self._decode is not general_loop.decode
-        # An adapter that is still attached reads its base layers' weights.
-        if self.is_fast and not any("lora_" in name for name, _ in model.named_parameters()):
-            pack_linear_layers(model)
+        if self.is_fast:
+            swap_layers(model)
 
     @torch.inference_mode()
     def generate(self, requests: Sequence[Request], decoding: Decoding) -> list[Completion]:

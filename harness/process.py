@@ -1,4 +1,4 @@
-"""Settings of the whole process that suit decoding."""
+"""Settings of the whole process that suit large tensors and many lasting objects."""
 
 import atexit
 import ctypes

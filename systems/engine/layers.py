@@ -1,7 +1,8 @@
-"""Linear layers with their weights laid out once for the CPU's matrix kernels."""
+"""Faster layers that compute what the model's own do."""
 
 import torch
 from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from witbench.harness.devices import has_fast_bfloat16
@@ -27,17 +28,24 @@ class PackedLinear(nn.Module):
         return product
 
 
-def pack_linear_layers(model: nn.Module) -> None:
-    """Replace the layers in place, where oneDNN has kernels for this device and dtype."""
-    sample = next(model.parameters())
-    native = sample.dtype == torch.float32 or (
-        sample.dtype == torch.bfloat16 and has_fast_bfloat16(sample.device)
-    )
-    if sample.device.type != "cpu" or not native or not torch.backends.mkldnn.is_available():
-        return
+def swap_layers(model: nn.Module) -> None:
+    # An adapter that is still attached reads its base layers' weights.
+    has_adapter = any("lora_" in name for name, _ in model.named_parameters())
+    packs = not has_adapter and _packing_pays(next(model.parameters()))
     for name in [name for name, _ in model.named_modules()]:
         layer = model.get_submodule(name)
-        if type(layer) is nn.Linear:
+        if type(layer) is NewGELUActivation:
+            model.set_submodule(name, nn.GELU("tanh"))
+        elif packs and type(layer) is nn.Linear:
             model.set_submodule(name, PackedLinear(layer.weight.detach(), layer.bias))
-        elif type(layer) is Conv1D:
+        elif packs and type(layer) is Conv1D:
             model.set_submodule(name, PackedLinear(layer.weight.detach().T, layer.bias))
+
+
+def _packing_pays(weight: Tensor) -> bool:
+    """Without AVX-512, torch's usual float32 product is a tenth faster than oneDNN's."""
+    if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    if weight.dtype == torch.bfloat16:
+        return has_fast_bfloat16(weight.device)
+    return weight.dtype == torch.float32 and torch.backends.cpu.get_cpu_capability() == "AVX512"
