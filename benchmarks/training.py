@@ -81,7 +81,9 @@ def _plain_fit(model, parts, collate, settings, folders, **_):
         disable_tqdm=True,
         report_to="none",
     )
-    trainer = Trainer(model, arguments, collate, *parts)
+    # The loss is a mean over batches, so both sides take the same ones.
+    validation = sorted(parts[1], key=lambda example: len(example["input_ids"]))
+    trainer = Trainer(model, arguments, collate, parts[0], validation)
     trainer.remove_callback(PrinterCallback)
     trainer.train()
     return {"validation_loss": trainer.evaluate()["eval_loss"]}

@@ -31,7 +31,7 @@ class PackedLinear(nn.Module):
 def swap_layers(model: nn.Module) -> None:
     # An adapter that is still attached reads its base layers' weights.
     has_adapter = any("lora_" in name for name, _ in model.named_parameters())
-    packs = not has_adapter and _packing_pays(next(model.parameters()))
+    packs = not has_adapter and _can_pack(next(model.parameters()))
     for name in [name for name, _ in model.named_modules()]:
         layer = model.get_submodule(name)
         if type(layer) is NewGELUActivation:
@@ -42,10 +42,9 @@ def swap_layers(model: nn.Module) -> None:
             model.set_submodule(name, PackedLinear(layer.weight.detach().T, layer.bias))
 
 
-def _packing_pays(weight: Tensor) -> bool:
-    """Without AVX-512, torch's usual float32 product is a tenth faster than oneDNN's."""
-    if weight.device.type != "cpu" or not torch.backends.mkldnn.is_available():
-        return False
-    if weight.dtype == torch.bfloat16:
-        return has_fast_bfloat16(weight.device)
-    return weight.dtype == torch.float32 and torch.backends.cpu.get_cpu_capability() == "AVX512"
+def _can_pack(weight: Tensor) -> bool:
+    """Whether oneDNN has kernels for this device and dtype."""
+    native = weight.dtype == torch.float32 or (
+        weight.dtype == torch.bfloat16 and has_fast_bfloat16(weight.device)
+    )
+    return native and weight.device.type == "cpu" and torch.backends.mkldnn.is_available()

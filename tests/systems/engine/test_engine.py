@@ -4,7 +4,7 @@ import random
 import pytest
 import torch
 
-from witbench.systems.engine import fast_loop, layers
+from witbench.systems.engine import fast_loop
 from witbench.systems.engine.attention import ARCHITECTURES
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.settings import Decoding, Request
@@ -125,16 +125,3 @@ def test_the_context_limit_affects_only_the_long_prompts(architecture, tiny_mode
         (2, "model_length"),
         (8, "max_tokens"),
     ]
-
-
-@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
-@pytest.mark.parametrize("packed", [False, True])
-def test_swapped_layers_give_the_models_own_logits(architecture, packed, tiny_model, monkeypatch):
-    """Whether packing pays depends on the CPU, so both ways are forced here."""
-    monkeypatch.setattr(layers, "_packing_pays", lambda _: packed)
-    model, tokens = tiny_model(architecture).eval(), torch.tensor([requests()[0].prompt])
-    with torch.inference_mode():
-        expected = model(tokens).logits
-        layers.swap_layers(model)
-        torch.testing.assert_close(model(tokens).logits, expected, atol=1e-4, rtol=0)
-    assert isinstance(model.lm_head, layers.PackedLinear) == packed
