@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ class Measure:
     def by_item(self, outputs: Iterable[Facts]) -> Array:
         """One row an item, summed over epochs, so that resampling keeps its epochs together."""
         epochs: dict[int, list[Facts]] = defaultdict(list)
-        for facts in sorted(outputs, key=lambda facts: facts["position"]):
+        for facts in sorted(outputs, key=itemgetter("position")):
             epochs[facts["epoch"]].append(facts)
         rows = np.concatenate([np.asarray(self.statistics(e), float) for e in epochs.values()])
         positions = [facts["position"] for epoch in epochs.values() for facts in epoch]

@@ -158,13 +158,13 @@ def scorer_of(key: str) -> str:
 def _scores(path: Path, samples: Sequence[Sample]) -> dict[str, Scored]:
     """A sample that a scorer never reached stays in, with no facts, and so counts as failed."""
     load_plugins()
-    scored = {}
+    scored, places = {}, [{"epoch": s.epoch, "position": s.item.position} for s in samples]
     # Of two scores by one scorer, the later stands.
     for key in dict.fromkeys(key for sample in samples for key in sample.scores or {}):
         if (name := scorer_of(key)) not in MEASURES:
             continue
         outputs: list[Facts] = [
-            {"epoch": s.epoch, "position": s.item.position, **s.facts(key)} for s in samples
+            place | sample.facts(key) for place, sample in zip(places, samples, strict=True)
         ]
         signatures = {str(facts["signature"]) for facts in outputs if "signature" in facts}
         if len(signatures) > 1:

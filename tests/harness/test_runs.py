@@ -1,5 +1,8 @@
 import math
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from inspect_ai.log import read_eval_log, write_eval_log
@@ -25,6 +28,21 @@ def test_a_run_holds_what_inspect_reads(log, home, suffix):
     ]
     assert run.epochs == [sample.epoch for sample in log.samples]
     assert run.scores["diversity"].outputs == [s.scores["diversity"].metadata for s in log.samples]
+
+
+def test_a_solvers_own_data_may_look_like_a_transcript(log, home):
+    before = read_run(Path(log.location))
+    for sample in log.samples:
+        sample.store = {"own": 1, "events": [1], "model_usage": 2}
+    write_eval_log(log, home / "own.eval")
+    assert replace(read_run(home / "own.eval"), log=before.log) == before
+
+
+def test_a_log_that_is_compressed_otherwise_reads_the_same(log, home):
+    with ZipFile(log.location) as old, ZipFile(home / "old.eval", "w", ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    assert read_run(home / "old.eval").scores == read_run(Path(log.location)).scores
 
 
 def test_cost_leaves_out_the_grader_and_the_pause_before_a_resume(log, home):
