@@ -1,6 +1,6 @@
 """Intervals and paired tests for any measure, from one bootstrap over items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -75,10 +75,7 @@ def holm(ps: Sequence[float]) -> list[float]:
 
 def resampled_sums(by_item: Array) -> Array:
     """Seeded, so that the same logs give the same board, and runs on the same items pair up."""
-    items = len(by_item)
-    if items * RESAMPLES <= _CELLS_AT_ONCE:
-        return _kept_counts(items) @ by_item
-    return np.concatenate([counts @ by_item for counts in _counts(items)])
+    return np.concatenate([counts @ by_item for counts in _counts(len(by_item))])
 
 
 def _figures(measure: Measure, by_item: Array) -> Array:
@@ -94,14 +91,14 @@ def _kept_figures(measure: Measure, content: bytes, items: int) -> Array:
 
 
 @lru_cache(maxsize=2)
-def _kept_counts(items: int) -> Array:
-    return np.concatenate(list(_counts(items)))
-
-
-def _counts(items: int) -> Iterator[Array]:
-    """How often each resample draws each item, some resamples at a time."""
-    random, step = np.random.default_rng(0), max(1, _CELLS_AT_ONCE // items)
+def _counts(items: int) -> list[np.ndarray]:
+    """How often each resample draws each item, in blocks of some resamples."""
+    random, step, blocks = np.random.default_rng(0), max(1, _CELLS_AT_ONCE // items), []
+    # Bytes take an eighth of the memory, and no count nears 255. Floats are quicker to use.
+    kind = float if step >= RESAMPLES else np.uint8
     for start in range(0, RESAMPLES, step):
         draws = random.integers(items, size=(min(step, RESAMPLES - start), items))
         draws += items * np.arange(len(draws))[:, None]
-        yield np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, items).astype(float)
+        counts = np.bincount(draws.ravel(), minlength=draws.size)
+        blocks.append(counts.reshape(-1, items).astype(kind))
+    return blocks

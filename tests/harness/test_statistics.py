@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import binomtest, bootstrap, ttest_rel
 
 from witbench.harness import statistics
@@ -49,6 +51,7 @@ def test_resamples_are_seeded_and_full_sized_however_they_are_chunked(monkeypatc
     counts = resampled_sums(np.eye(6))
     assert counts.sum(axis=1).tolist() == [6] * RESAMPLES
     monkeypatch.setattr(statistics, "_CELLS_AT_ONCE", 6 * 300)
+    statistics._counts.cache_clear()
     np.testing.assert_array_equal(resampled_sums(np.eye(6)), counts)
 
 
@@ -77,6 +80,22 @@ def test_a_few_changed_items_prove_no_more_than_the_sign_test(items, changed):
     better = np.column_stack([np.arange(items) < changed, np.ones(items)])
     worse = np.tile([0.0, 1.0], (items, 1))
     assert paired(SHARE, better, worse).p == pytest.approx(binomtest(changed, changed).pvalue)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=2, max_size=60))
+def test_intervals_hold_their_figure_and_a_difference_turns_with_its_sides(verdicts):
+    a, b = (np.column_stack([side, np.ones(len(side))]) for side in zip(*verdicts, strict=True))
+    first, second = estimate(SHARE, a), estimate(SHARE, b)
+    assert 0 <= first.low <= first.value <= first.high <= 100
+    gap, back = paired(SHARE, a, b), paired(SHARE, b, a)
+    assert gap.value == pytest.approx(first.value - second.value)
+    assert (gap.low, gap.high, gap.p) == pytest.approx((-back.high, -back.low, back.p))
+    assert 0 < gap.p <= 1
+
+
+@given(st.lists(st.floats(0, 1), max_size=12))
+def test_holm_lies_between_no_correction_and_bonferronis(ps):
+    assert all(p <= q <= min(1, p * len(ps)) for p, q in zip(ps, holm(ps), strict=True))
 
 
 def test_holm_steps_down_and_keeps_the_order():
