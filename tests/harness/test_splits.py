@@ -1,8 +1,11 @@
+import unicodedata
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from witbench.harness import splits
 from witbench.harness.splits import near_any, shuffled, split_of
@@ -14,8 +17,10 @@ def test_splits_are_80_10_10():
     assert counts == pytest.approx({"train": 4000, "validation": 500, "test": 500}, abs=70)
 
 
-def test_case_and_punctuation_do_not_move_a_joke():
-    assert all(split_of(f"It's joke {n}?") == split_of(f"ITS  joke, {n}") for n in range(50))
+@given(st.lists(st.text("abéяё'7", min_size=1), min_size=1), st.sampled_from([", ", " — ", "\n"]))
+def test_case_punctuation_and_the_form_of_accents_do_not_move_a_joke(parts, mark):
+    retyped = unicodedata.normalize("NFD", mark.join(parts).upper().replace("'", "’"))
+    assert split_of(f"“{retyped}?!”") == split_of(" ".join(parts))
 
 
 @pytest.mark.parametrize("cells", [1, 1000])
@@ -24,6 +29,16 @@ def test_retellings_are_near_and_other_jokes_are_not(monkeypatch, cells):
     held_out = ["Why did the baker nap? He was on a roll.", "Clocks eat seconds."]
     texts = ["So why did a baker nap? Because he was on a roll!", "Why did the owl move?", "?"]
     assert near_any(texts, held_out) == [True, False, False]
+
+
+@pytest.mark.parametrize("vocabulary", [30, 300])
+def test_near_any_agrees_with_the_cosines_of_all_pairs(vocabulary):
+    draws = np.random.default_rng(0)
+    texts = [" ".join(f"w{n % vocabulary}" for n in draws.zipf(1.3, k % 15)) for k in range(600)]
+    vectors = TfidfVectorizer(binary=True).fit_transform(texts).toarray()
+    expected = (vectors[:500] @ vectors[500:].T).max(axis=1) >= 0.5
+    assert 20 < expected.sum() < 480
+    assert near_any(texts[:500], texts[500:]) == expected.tolist()
 
 
 def test_nothing_is_near_nothing():
