@@ -104,7 +104,7 @@ CORPORA = {
         Corpus(
             name="shortjokes",
             about="Unfiltered English jokes, and as many news sentences",
-            credit="Short Jokes (Moudgil), as shared by Weller and Seppi, MIT",
+            credit="Short Jokes (Moudgil), DbCL 1.0, as shared by Weller and Seppi",
             file="shortjokes/train.tsv",
             url=f"{_REDDIT_HUMOR}/data/short_jokes/train.tsv",
             checksum="git:beb836715ba732547a805fdb1dad9b6ce2d78ff6",

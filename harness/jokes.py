@@ -19,6 +19,10 @@ _WEAKER_BREAKS = [
     re.compile(rf",{_CLOSERS}\s"),
 ]
 MIN_SETUP_WORDS = 2
+_LABEL_COLUMNS = ("label", "humor", "humour", "isjoke")
+_LABELS = dict.fromkeys(("1", "true", "yes", "joke", "vrai", "истина"), True) | dict.fromkeys(
+    ("0", "-1", "false", "no", "non-joke", "faux", "ложь"), False
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Joke:
 class JokeFile:
     jokes: list[Joke]
     skipped: list[str]
-    """Ids of the rows that lack one of the two parts."""
+    """Ids of the rows that lack one of the two parts, or are labelled as no joke."""
 
 
 def distinct(jokes: Iterable[Joke]) -> list[Joke]:
@@ -74,9 +78,9 @@ def read_jokes(path: Path) -> JokeFile:
 
 def jokes_from_rows(rows: Sequence[Row], path: Path, *, whole: bool) -> JokeFile:
     jokes, skipped = [], []
-    for joke_id, row in zip(row_ids(rows, path), rows, strict=True):
+    for joke_id, row, is_joke in zip(row_ids(rows, path), rows, _are_jokes(rows), strict=True):
         parts = split_joke(row["text"]) if whole else (row["setup"], row["punchline"])
-        if parts and all(parts):
+        if is_joke and parts and all(parts):
             jokes.append(Joke(joke_id, *map(one_line, (*parts, row.get("literal", "")))))
         else:
             skipped.append(joke_id)
@@ -86,6 +90,22 @@ def jokes_from_rows(rows: Sequence[Row], path: Path, *, whole: bool) -> JokeFile
             "`punchline`, or punctuate the jokes in `text` where they divide."
         )
     return JokeFile(jokes, skipped)
+
+
+def _are_jokes(rows: Sequence[Row]) -> list[bool]:
+    """A column that holds anything but yes and no, or no yes at all, is about something else."""
+    column = label_column(rows)
+    labels = [read_label(row[column]) for row in rows] if column else []
+    return list(map(bool, labels)) if any(labels) and None not in labels else [True] * len(rows)
+
+
+def label_column(rows: Sequence[Row]) -> str | None:
+    return next((name for name in _LABEL_COLUMNS if name in rows[0]), None)
+
+
+def read_label(cell: str) -> bool | None:
+    """Whether it marks a joke. pandas and spreadsheets can write 1 as 1.0 or 1,00."""
+    return _LABELS.get(re.sub(r"[.,]0+$", "", cell.casefold()))
 
 
 def ids_or_numbers(rows: Sequence[Row], path: Path) -> list[str]:

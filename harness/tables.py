@@ -23,6 +23,16 @@ MAX_TITLE_ROWS = 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 # What Excel leaves of a line of dialogue that starts with "-", having taken it for a formula.
 FORMULA_ERRORS = {"#NAME?", "#ИМЯ?", "#NOM?"}
+# What each code page makes of the other: Cyrillic letters but no Cyrillic word, or a word that
+# is all accents.
+_MISREAD = {
+    "cp1251": re.compile(r"(?s)\A(?!.*\b[Ѐ-ӿ]{2,}\b).*?([Ѐ-ӿ])"),
+    "cp1252": re.compile(r"(?<!\w)([À-ÿ¨¸]{3,})(?!\w)"),
+}
+# Three Cyrillic letters, a dash or curly quote, or an accent inside a Latin word.
+_UTF8_LETTERS = re.compile(
+    rb"(?:[\xd0\xd1][\x80-\xbf]){3}|\xe2\x80[\x90-\xa6]|[a-z]\xc3[\xa0-\xbf]"
+)
 
 Row = dict[str, str]
 Layout = Sequence[str]
@@ -41,6 +51,14 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Headerless:
+    """Comma-separated rows that are known by how each starts. The last column takes the rest."""
+
+    start: re.Pattern[str]
+    columns: Layout
+
+
+@dataclass(frozen=True)
 class Wanted:
     """How to know a table's header row."""
 
@@ -48,6 +66,7 @@ class Wanted:
     """From a row's cells to the keys of the columns that will be read, if it is the header."""
     description: str
     remedy: str = "Rename or add them."
+    headerless: Headerless | None = None
 
 
 def column_key(header: str) -> str:
@@ -55,7 +74,7 @@ def column_key(header: str) -> str:
     return re.sub(r"[\W_]+", "", header.casefold())
 
 
-def read_table(path: Path, *layouts: Layout) -> Table:
+def read_table(path: Path, *layouts: Layout, headerless: Headerless | None = None) -> Table:
     """Read a file that has all the columns of one of `layouts`; earlier layouts win."""
 
     def layout_of(cells: Sequence[str]) -> Layout | None:
@@ -63,7 +82,7 @@ def read_table(path: Path, *layouts: Layout) -> Table:
         return next((layout for layout in layouts if set(layout) <= keys), None)
 
     names = ", or ".join(" and ".join(f"`{name}`" for name in layout) for layout in layouts)
-    return read_wanted(path, Wanted(layout_of, f"the columns {names}"))
+    return read_wanted(path, Wanted(layout_of, f"the columns {names}", headerless=headerless))
 
 
 def read_wanted(path: Path, wanted: Wanted) -> Table:
@@ -86,16 +105,30 @@ def read_wanted(path: Path, wanted: Wanted) -> Table:
 
 
 def read_text(path: Path) -> str:
-    readings = from_bytes(_read_bytes(path), cp_isolation=ENCODINGS, threshold=math.inf)
+    content = _read_bytes(path)
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
     # Bytes that are valid UTF-8 are UTF-8, however odd the text.
     match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         raise UserError(f"{path} is not plain text. Save it as UTF-8.")
     # Files that were joined end to end have a byte-order mark at each seam.
     text = _plain_newlines(str(match).replace("\ufeff", ""))
+    if match.encoding in _MISREAD:
+        _refuse_if_misread(path, content, _MISREAD[match.encoding].search(text))
     if not text.strip():
-        raise UserError(f"{path} is empty. Add a header and rows.")
+        raise UserError(f"{path} is empty. Check that it was saved.")
     return text
+
+
+def _refuse_if_misread(path: Path, content: bytes, odd: re.Match[str] | None) -> None:
+    """Any bytes can be read in a code page, so a wrong reading raises no error by itself."""
+    if _UTF8_LETTERS.search(content):
+        raise UserError(f"{path} is UTF-8 only in part: it is cut short or mixed. Save it again.")
+    if odd:
+        raise UserError(
+            f"{path} is not UTF-8, and has too few letters like {odd[1]!r} to tell CP1251 from "
+            "CP1252. Save it as UTF-8."
+        )
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -113,6 +146,8 @@ def _plain_newlines(text: str) -> str:
 
 def _read_delimited(path: Path, wanted: Wanted) -> Table:
     text = read_text(path)
+    if wanted.headerless and wanted.headerless.start.match(text):
+        return _read_headerless(path, text, wanted.headerless)
     # The delimiter is the one that gives the earliest header, and then the widest. A one-column
     # file ties, and is then read with tabs, so that the commas in its jokes stay text.
     start = text[: csv.field_size_limit()]
@@ -137,6 +172,20 @@ def _read_delimited(path: Path, wanted: Wanted) -> Table:
             ) from None
         grid = unquoted
     return _table(path, grid, headers[delimiter])
+
+
+def _read_headerless(path: Path, text: str, form: Headerless) -> Table:
+    try:
+        grid = list(csv.reader(io.StringIO(text), strict=True))
+    except csv.Error as error:
+        raise UserError(f"{path}: {error}. Put a text with quotes in double quotes.") from None
+    lines = {number: ",".join(cells) for number, cells in enumerate(grid, start=1) if any(cells)}
+    for number, line in lines.items():
+        if not form.start.match(line):
+            raise UserError(f"{path}, row {number} is not `{','.join(form.columns)}`. Mend it.")
+    split = (line.split(",", len(form.columns) - 1) for line in lines.values())
+    rows = [dict(zip(form.columns, cells, strict=True)) for cells in split]
+    return Table(form.columns, rows, list(form.columns), list(lines))
 
 
 def _csv_rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
@@ -209,7 +258,8 @@ def _cell(value: object) -> str:
         value = int(value)
     # Records that came through pandas have NaN for a missing value.
     missing = value is None or (isinstance(value, float) and math.isnan(value))
-    return "" if missing else str(value)
+    # JSON can hold half of an emoji, where a text was cut to length. No file could store that.
+    return "" if missing else re.sub("[\ud800-\udfff]", "\ufffd", str(value))
 
 
 @dataclass(frozen=True)

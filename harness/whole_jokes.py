@@ -1,23 +1,26 @@
 """English texts taken whole, jokes or not: the data of `open_joke` and of the identifiers."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from witbench.harness.errors import UserError
-from witbench.harness.jokes import Joke, JokeFile, distinct, row_ids, split_joke
-from witbench.harness.tables import Row, read_table, read_text
+from witbench.harness.jokes import (
+    Joke,
+    JokeFile,
+    distinct,
+    label_column,
+    read_label,
+    row_ids,
+    split_joke,
+)
+from witbench.harness.tables import Headerless, Row, read_table
 from witbench.harness.text import one_line, words
 
 MIN_CHARACTERS = 10
-_LABEL_COLUMNS = ("label", "humor", "humour", "isjoke")
-_LABELS = dict.fromkeys(("1", "true", "yes", "joke", "vrai", "истина"), True) | dict.fromkeys(
-    ("0", "-1", "false", "no", "non-joke", "faux", "ложь"), False
-)
-_SHORT_JOKES_ROW = re.compile(r"\s*\d+,[01],a,")
+_LAYOUTS = (("text",), ("fulljoke",), ("setup", "punchline"))
+_SHORT_JOKES = Headerless(re.compile(r"\s*\d+,[01],a,"), ("index", "label", "a", "text"))
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,14 @@ def long_and_distinct(texts: Iterable[Joke]) -> list[Joke]:
 
 def read_labelled(*paths: Path) -> Labelled:
     """Without a label column, every row is a joke."""
-    rows = [row for path in paths for row in _rows(path)]
-    column = next((name for name in _LABEL_COLUMNS if name in rows[0]), None)
+    tables = [read_table(path, *_LAYOUTS, headerless=_SHORT_JOKES) for path in paths]
+    rows = [row for table in tables for row in table.rows]
+    column = label_column(rows)
     found = Labelled([], [], [])
     for text_id, row in zip(row_ids(rows, paths[0]), rows, strict=True):
         if not words((text := _text_of(text_id, row)).text):
             found.skipped.append(text_id)
-        elif (is_joke := _label(row[column]) if column else True) is None:
+        elif (is_joke := read_label(row[column]) if column else True) is None:
             raise UserError(
                 f"{paths[0]}: row {text_id} has the {column} {row[column or '']!r}. Use 1 for a "
                 "joke and 0 for any other text, or rename the column."
@@ -73,28 +77,6 @@ def read_labelled(*paths: Path) -> Labelled:
     if not found.jokes:
         raise UserError(f"{paths[0]} holds no joke. Fill the column `text`, and label jokes 1.")
     return found
-
-
-def _label(cell: str) -> bool | None:
-    """pandas and spreadsheets can write 1 as 1.0 or 1,00."""
-    return _LABELS.get(re.sub(r"[.,]0+$", "", cell.casefold()))
-
-
-def _rows(path: Path) -> Sequence[Row]:
-    if path.suffix.lower() in (".tsv", ".csv") and _SHORT_JOKES_ROW.match(text := read_text(path)):
-        return _short_jokes_rows(path, text)
-    return read_table(path, ("text",), ("fulljoke",), ("setup", "punchline")).rows
-
-
-def _short_jokes_rows(path: Path, content: str) -> list[Row]:
-    """Short Jokes has no header, and rows of `index,label,a,text` whose indexes can repeat."""
-    try:
-        rows = list(csv.reader(io.StringIO(content), strict=True))
-    except csv.Error as error:
-        raise UserError(f"{path}: {error}. Put a text with quotes in double quotes.") from None
-    if broken := next((row for row in rows if any(row) and row[2:3] != ["a"]), None):
-        raise UserError(f"{path}: the row {broken[0][:40]!r} is not `index,label,a,text`. Mend it.")
-    return [{"label": row[1], "text": ",".join(row[3:])} for row in rows if any(row)]
 
 
 def _text_of(text_id: str, row: Row) -> WholeText:

@@ -42,6 +42,14 @@ def test_rows_keep_their_numbers_when_others_are_skipped(write_csv):
     assert read_jokes(Path(path)) == JokeFile([Joke("2", "Who sat?", "The cat.")], ["1"])
 
 
+@pytest.mark.parametrize(
+    ("labels", "skipped"), [(["True", "False"], ["2"]), (["1", "puns"], []), (["0", "0"], [])]
+)
+def test_rows_labelled_as_no_joke_are_left_out(write_csv, labels, skipped):
+    path = write_csv([{"text": "Who sat? The cat.", "humor": label} for label in labels])
+    assert read_jokes(Path(path)).skipped == skipped
+
+
 def test_given_parts_and_ids_are_used(write_csv):
     row = {"ID": "x", "Set-up": "Who", "punchline": "Me", "literal": "Ann", "text": "Not it? No."}
     path = write_csv([row, row | {"ID": "y", "punchline": ""}])

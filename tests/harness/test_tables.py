@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import unicodedata
 import zipfile
 
 import openpyxl
@@ -98,10 +99,17 @@ def test_a_short_file_with_one_special_character(home, word, encoding):
     assert read(home, f"text\n{joke}\n".encode(encoding)) == [{"text": joke}]
 
 
-@pytest.mark.xfail(strict=True, reason="the byte is also a whole Russian word in CP1251")
-def test_a_short_cp1252_file_whose_only_accent_is_a_word_by_itself(home):
-    joke = "A man said à la once. Nobody laughed."
-    assert read(home, f"text\n{joke}\n".encode("cp1252")) == [{"text": joke}]
+@given(
+    word=st.sampled_from(["à la", "½", "é", "Иван", "Привет, мир", "ещё"]),
+    lines=st.integers(0, 200),
+)
+def test_a_code_page_that_is_hard_to_tell_is_read_right_or_refused(tmp_path_factory, word, lines):
+    jokes = ["Nobody laughed at it."] * lines + [f"A man said {word} once."]
+    content = "\n".join(["text", *jokes]).encode("cp1252" if word < "Ā" else "cp1251")
+    try:
+        assert read(tmp_path_factory.getbasetemp(), content) == [{"text": joke} for joke in jokes]
+    except UserError as error:
+        assert "CP1251 from CP1252. Save it as UTF-8" in str(error)
 
 
 @pytest.mark.parametrize("joke", ["Ha ¯\\_(ツ)_/¯", "Ha a\u200bb", "Ha —…—"])
@@ -117,6 +125,16 @@ def test_what_csv_writes_is_read_back(tmp_path_factory, rows, delimiter):
     grid = [["setup", "punchline"], *rows]
     content = delimited(grid, delimiter=delimiter)
     assert read(tmp_path_factory.getbasetemp(), content) == records(grid)
+
+
+texts = st.text(st.characters(categories=["L", "N", "P", "Zs"], max_codepoint=0x4FF), max_size=12)
+
+
+@given(st.lists(st.tuples(texts, texts), min_size=1), st.sampled_from(list(SAVED_AS)))
+def test_any_text_survives_any_way_of_saving(tmp_path_factory, rows, name):
+    cells = [[unicodedata.normalize("NFC", f"a{text}b") for text in row] for row in rows]
+    grid = [["setup", "punchline"], *cells]
+    assert read(tmp_path_factory.getbasetemp(), SAVED_AS[name](grid), name) == records(grid)
 
 
 @pytest.mark.parametrize(
@@ -139,9 +157,10 @@ def test_unquoted_lines_of_one_column_stay_as_typed(home, jokes):
         ("a.csv", "setup,punchline\nA", {"setup": "A", "punchline": ""}),
         ("a.csv", "text\nUn cafe\u0301 au lait", {"text": "Un café au lait"}),
         ("a.json", '{"id": 7.0, "text": NaN, "x": null}', {"id": "7", "text": "", "x": ""}),
+        ("a.json", r'{"text": "Ha \ud83d"}', {"text": "Ha \ufffd"}),
         ("a.xlsx", workbook([["id", "text"], [7, "A_x000D_\nb"]]), {"id": "7", "text": "A\nb"}),
     ],
-    ids=["spaces", "short row", "combining accent", "json values", "excel values"],
+    ids=["spaces", "short row", "combining accent", "json values", "half emoji", "excel values"],
 )
 def test_cells_are_tidy_text(home, name, content, row):
     assert read(home, content, name) == [row]
@@ -165,6 +184,9 @@ REFUSED = {
     "formula.csv": ("text\nA\n#NAME?", "row 3.*#NAME.*as text"),
     "workbook.csv": (BOOK, "UTF-8"),
     "unmarked.csv": ("text\nA joke".encode("utf-16-le"), "UTF-8"),
+    "lone.csv": ("text\nA man said à la once. Nobody laughed.".encode("cp1252"), "CP1251 from"),
+    "halved.csv": ("text\nКот спит на столе".encode()[:-1], "UTF-8 only in part"),
+    "glued.csv": ("text\nUn café\n".encode() + "Un thé\n".encode("cp1252"), "UTF-8 only in part"),
     "old.xls": ("x", "CSV or XLSX"),
     "text.xlsx": ("text\nA joke", "not an XLSX"),
     "damaged.xlsx": (with_sheet_changed(BOOK, lambda xml: xml[:-30]), "not an XLSX"),

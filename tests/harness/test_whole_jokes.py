@@ -14,6 +14,9 @@ def test_the_short_jokes_layout(tmp_path):
     (tmp_path / "dev.tsv").write_text("0,1,a,A pun, unquoted\n\n")
     found = read_labelled(tmp_path / "train.tsv", tmp_path / "dev.tsv")
     assert texts(found) == [['Why, though? "Because."', "A pun, unquoted"], ["Rain is due."]]
+    (tmp_path / "dev.tsv").write_text("0,1,a,A pun\nand its end\n")
+    with pytest.raises(UserError, match="row 2 is not `index,label,a,text`"):
+        read_labelled(tmp_path / "dev.tsv")
 
 
 def test_labels_are_read_in_any_usual_form_or_refused(write_csv):
