@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from inspect_ai import Task, eval_set
 from inspect_ai.log import (
     EvalLog,
@@ -20,7 +20,8 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import SolverSpec
 from inspect_ai.util import DisplayType
 
-from witbench.harness import spare
+from witbench.harness import spare, workspace
+from witbench.harness.commands import tell
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
 from witbench.harness.rescoring import copy_rescored, scored_as_now
@@ -30,6 +31,14 @@ from witbench.harness.suites import SystemSpec, TaskSpec
 from witbench.harness.systems import provider_of
 
 _OUTAGE = re.compile(r"HTTP 5\d\d")
+# The last two are SQLite's, in which Inspect keeps the samples under way.
+_NO_ROOM = re.compile(
+    "No space left on device|Disk quota exceeded|File too large|disk is full|disk I/O error"
+)
+
+
+class FullDisk(UserError):
+    """It stops every system, not only the one that met it."""
 
 
 def build_task(spec: TaskSpec) -> Task:
@@ -74,39 +83,78 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
 
 def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
     """`task` is `build_task(spec)`."""
-    with opened(system) as model:
+    with _naming_a_full_disk(), opened(system) as model:
         plan = Plan(spec, task, system, model)
         folder = plan.folder
-        folder.mkdir(parents=True, exist_ok=True)
-        # A second process waits here, and then finds the run finished.
-        with FileLock(folder / ".lock"), as_user_error():
-            for path in (stored := list(folder.glob("*.eval"))):
-                with reading(path):
-                    read_eval_log(path, header_only=True)
+        with _alone_in(folder), as_user_error():
+            stored = {path: _status(path) for path in folder.glob("*.eval")}
             if not stored and (earlier := list(plan.scored_otherwise())):
                 copy_rescored(earlier, folder, spec, task)
-            _, (log,) = eval_set(
-                _qualified(spec.name),
-                task_args=spec.options,
-                limit=spec.limit,
-                sample_id=spec.sample_ids,
-                epochs=spec.epochs,
-                model=model,
-                solver=solver_of(system),
-                log_dir=str(folder),
-                display=display,
-                retry_attempts=0,
-                retry_immediate=False,
-                # Live logging is what a killed run resumes from; a control costs nothing to redo.
-                log_realtime=provider_of(system.model) != "control",
-                **system.settings,
-            )
-            raise_if_failed(log)
-            # The location of a log that was already there is a URL.
-            run = scored_as_now(folder / Path(log.location).name, task)
+            run = scored_as_now(_evaluate(plan, folder, display), task)
+            # Inspect keeps the log of a killed process, not knowing that it has ended.
+            for path, status in stored.items():
+                if status == "started" and path != run.log:
+                    path.unlink(missing_ok=True)
             if run.failures["error"]:
                 _ask_again_next_time(run.log)
             return run
+
+
+def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
+    """Generate what the folder's logs lack, and give the finished log."""
+    spec, system = plan.spec, plan.system
+    _, (log,) = eval_set(
+        _qualified(spec.name),
+        task_args=spec.options,
+        limit=spec.limit,
+        sample_id=spec.sample_ids,
+        epochs=spec.epochs,
+        model=plan.model,
+        solver=solver_of(system),
+        log_dir=str(folder),
+        display=display,
+        retry_attempts=0,
+        retry_immediate=False,
+        # Live logging is what a killed run resumes from; a control costs nothing to redo.
+        log_realtime=provider_of(system.model) != "control",
+        **system.settings,
+    )
+    raise_if_failed(log)
+    # The location of a log that was already there is a URL.
+    return folder / Path(log.location).name
+
+
+def _status(path: Path) -> str:
+    with reading(path):
+        return read_eval_log(path, header_only=True).status
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """A second process waits here, and then finds the run finished."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        tell(f"Waiting for another process, which is making {folder.name}.")
+        held = lock.acquire()
+    with held:
+        yield
+
+
+@contextmanager
+def _naming_a_full_disk() -> Iterator[None]:
+    """By the error's text, which is all that a log keeps of it."""
+    try:
+        yield
+    except Exception as error:
+        if not (cause := _NO_ROOM.search(str(error))):
+            raise
+        raise FullDisk(
+            f"Cannot write the log ({cause[0]}). Free some space for {workspace.logs()}, your home "
+            "and temporary folders. The same command then takes up where this one stopped."
+        ) from None
 
 
 def _ask_again_next_time(path: Path) -> None:

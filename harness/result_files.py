@@ -15,9 +15,11 @@ def check_name(name: str) -> None:
         raise UserError(f"{name!r} is not a plain file name. Give --name one without a folder.")
 
 
-def csv_table(header: Sequence[str], lines: Iterable[Sequence[str | float]]) -> str:
+def csv_table(
+    header: Sequence[str], lines: Iterable[Sequence[str | float]], delimiter: str = ","
+) -> str:
     content = io.StringIO()
-    writer = csv.writer(content, lineterminator="\n")
+    writer = csv.writer(content, delimiter=delimiter, lineterminator="\n")
     writer.writerows([header, *([_cell(value) for value in line] for line in lines)])
     # Without the byte order mark, Excel does not read the file as UTF-8.
     return "\ufeff" + content.getvalue()
@@ -34,7 +36,13 @@ def _cell(value: str | float) -> str:
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-def write_tables(name: str, markdown: str, csv_text: str, json_text: str) -> None:
-    for suffix, content in {"md": markdown, "csv": csv_text, "json": json_text}.items():
+def store_tables(name: str, **by_suffix: str) -> Path:
+    """Writes them in the order given, and returns their path without a suffix."""
+    for suffix, content in by_suffix.items():
         workspace.write_atomically(workspace.results() / f"{name}.{suffix}", content)
-    tell(f"Wrote {workspace.results() / name}.md, and the same as CSV and JSON.")
+    return workspace.results() / name
+
+
+def write_tables(name: str, markdown: str, csv_text: str, json_text: str) -> None:
+    path = store_tables(name, md=markdown, csv=csv_text, json=json_text)
+    tell(f"Wrote {path}.md, and the same as CSV and JSON.")

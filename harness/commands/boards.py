@@ -1,28 +1,23 @@
 """`witbench run` and `witbench leaderboard`."""
 
-import gc
-import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
-from inspect_ai import Task
-from inspect_ai.util import DisplayType
 
-from witbench.harness import rendering, workspace
+from witbench.harness import rendering
+from witbench.harness.attempts import attempt, controls_like, controls_of
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import build_task, ensure_run
+from witbench.harness.evaluating import build_task
 from witbench.harness.items import KEY
 from witbench.harness.leaderboard import Board, NotRun, build_board, group_runs
 from witbench.harness.page.document import as_html
-from witbench.harness.reasons import full_reason, public_reason
-from witbench.harness.result_files import check_name
+from witbench.harness.process import tune_process
+from witbench.harness.result_files import check_name, store_tables
 from witbench.harness.runs import Run, read_runs
-from witbench.harness.samples import read_samples
-from witbench.harness.suites import SystemSpec, TaskSpec, find_suite, read_suite
+from witbench.harness.suites import find_suite, read_suite
 
 OutputsFlag = Annotated[
     bool | None,
@@ -45,7 +40,7 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
     path = find_suite(suite)
     content = read_suite(path)
     tasks = [(spec, build_task(spec)) for spec in content.tasks]
-    attempts = [_attempt(spec, task, content.systems, live=not as_json) for spec, task in tasks]
+    attempts = [attempt(spec, task, content.systems, live=not as_json) for spec, task in tasks]
     boards = []
     # Entries that differ only in their prompts have the same items, and share a board.
     for group in group_runs(each for done, _ in attempts for each in done):
@@ -58,7 +53,7 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
             elif done[0].signature == group[0].signature:
                 failed += missing
                 made_by = spec.model_copy(update={"epochs": 1}), task
-        controls, missing = _controls(group, *made_by)
+        controls, missing = controls_of(group, *made_by)
         runs, failed = [*group, *controls], list(dict.fromkeys(failed + missing))
         boards.append((build_board(runs, [content.note], failed), runs))
     if not boards:
@@ -82,87 +77,29 @@ def leaderboard(
         controls: Run the controls that a board lacks.
     """
     check_name(name)
-    # Runs are a million lasting objects, which each collection would walk.
-    gc.set_threshold(100_000)
+    tune_process()
     boards = []
     for group in group_runs(read_runs(logs)):
-        added, missing = _controls_like(group) if controls else ([], [])
+        added, missing = controls_like(group) if controls else ([], [])
         runs = [*group, *added]
         boards.append((build_board(runs, not_run=missing), runs))
     _publish(name, boards, outputs, as_json)
-
-
-def _controls_like(group: Sequence[Run]) -> tuple[list[Run], list[NotRun]]:
-    """The missing controls, on the items and scorers of the group's latest run."""
-    if not _missing_controls(group):
-        return [], []
-    latest = group[0]
-    spec = TaskSpec(name=latest.benchmark.task, **latest.benchmark.options)
-    try:
-        task = build_task(spec)
-        ids = [str(sample.id) for sample in task.dataset]
-        if not set(latest.item_ids) <= set(ids):
-            raise UserError(_DATA_CHANGED)
-    except UserError as error:
-        return [], [NotRun("the controls", public_reason(str(error)))]
-    if ids != latest.item_ids:
-        spec.sample_ids = latest.item_ids
-    return _controls(group, spec, task)
-
-
-_DATA_CHANGED = "The data has changed since these runs."
-
-
-def _controls(group: Sequence[Run], spec: TaskSpec, task: Task) -> tuple[list[Run], list[NotRun]]:
-    runs, failed = _attempt(spec, task, _missing_controls(group), live=False)
-    if any(control.signature != group[0].signature for control in runs):
-        return [], [NotRun("the controls", _DATA_CHANGED)]
-    return runs, failed
-
-
-def _missing_controls(group: Sequence[Run]) -> list[SystemSpec]:
-    present = {run.system.model for run in group}
-    names = [f"control/{name}" for name in group[0].benchmark.controls]
-    return [SystemSpec(model=name) for name in names if name not in present]
-
-
-def _attempt(
-    spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: bool
-) -> tuple[list[Run], list[NotRun]]:
-    runs, failed = [], []
-    display: DisplayType = "rich" if live and sys.stdout.isatty() else "none"
-    for system in systems:
-        name, started = " + ".join(filter(None, [system.model, system.solver])), time.monotonic()
-        try:
-            done = ensure_run(spec, task, system, display)
-            if done.failures["error"] == done.samples:
-                cause = read_samples(done.log)[0].output.error or "no output"
-                raise UserError(f"Every item ended in an error ({cause}). See `inspect view`.")
-        # A provider or solver is anyone's code, and may raise anything.
-        except (Exception, SystemExit) as error:
-            reason = full_reason(error, system)
-            failed.append(NotRun(public_reason(name), public_reason(reason)))
-            tell(f"{spec.name}: {name} failed. {reason}")
-        else:
-            runs.append(done)
-            tell(f"{spec.name}: {name} done in {time.monotonic() - started:.0f} s")
-    return runs, failed
 
 
 def _publish(
     name: str, made: Sequence[tuple[Board, Sequence[Run]]], outputs: bool | None, as_json: bool
 ) -> None:
     boards = [board for board, _ in made]
-    contents = {
-        "md": rendering.as_markdown(boards),
-        "csv": rendering.as_csv(boards),
-        "json": rendering.as_json(boards),
-        "html": as_html(name, made, outputs),
-    }
-    for suffix, content in contents.items():
-        workspace.write_atomically(workspace.results() / f"{name}.{suffix}", content)
+    json_text = rendering.as_json(boards)
+    path = store_tables(
+        name,
+        html=as_html(name, made, outputs),
+        md=rendering.as_markdown(boards),
+        csv=rendering.as_csv(boards),
+        json=json_text,
+    )
     if as_json:
-        print(contents["json"], end="")
+        print(json_text, end="")
     else:
         rendering.show(boards)
-    tell(f"Wrote {workspace.results() / name}.html, and the tables as Markdown, CSV and JSON.")
+    tell(f"Wrote {path}.html, and the tables as Markdown, CSV and JSON.")

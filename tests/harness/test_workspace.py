@@ -1,4 +1,8 @@
+import errno
 import os
+import signal
+import subprocess
+import sys
 
 import pooch
 import pytest
@@ -27,12 +31,23 @@ def test_paths_mean_the_same_after_inspect_changes_directory(home, monkeypatch):
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(home, monkeypatch):
     def full_disk(descriptor):
-        raise OSError("No space left")
+        raise OSError(errno.ENOSPC, "No space left")
 
     path = home / "new" / "a.txt"
     workspace.write_atomically(path, b"first")
     workspace.write_atomically(path, "ещё")
     monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"No space.*a\.txt'"):
         workspace.write_atomically(path, "third")
     assert {file: file.read_text("utf-8") for file in path.parent.iterdir()} == {path: "ещё"}
+
+
+def test_a_kill_during_a_write_leaves_the_old_file(home):
+    workspace.write_atomically(path := home / "a.txt", "first")
+    code = (
+        "import os, pathlib, sys; from witbench.harness.workspace import write_atomically;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9);"
+        "write_atomically(pathlib.Path(sys.argv[1]), 'second')"
+    )
+    assert subprocess.run([sys.executable, "-c", code, path]).returncode == -signal.SIGKILL
+    assert path.read_text() == "first"

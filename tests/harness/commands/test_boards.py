@@ -87,8 +87,7 @@ def test_a_killed_run_resumes_to_the_same_outputs(command, home, save_model, out
     killed = time.time()
     done = command("witbench", "run", home / "long.toml")
     assert done.returncode == 0, done.stdout
-    logs = [read_eval_log(path) for path in (home / "logs").glob("*tiny*/*.eval")]
-    (log,) = [log for log in logs if log.status == "success"]
+    (log,) = [read_eval_log(path) for path in (home / "logs").glob("*tiny*/*.eval")]
     kept = [s for s in log.samples if s.events[0].timestamp.timestamp() < killed]
     assert 0 < len(kept) < 80
     whole = outputs(
