@@ -1,5 +1,6 @@
 """Runs on the same items, side by side."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -46,6 +47,9 @@ class Row:
     places: tuple[int, int] | None = None
     """The best and the worst that it may hold."""
     note: str = ""
+    """Why it has no rank."""
+    caution: str = ""
+    """Why its rank may flatter it."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,7 @@ def build_board(
         wins: Wins = {(pair.better, pair.worse) for pair in deciding.pairs if pair.separated}
     else:
         wins = _measured_wins(ranking, rows, measured)
+        _caution_against_gaming(ranking, rows)
     overall = [each.name for each in ratings if each.question in (FUNNINESS, SUCCESSFUL)]
     present = {column.name for column in columns} - {ranking}
     remarks = {f"{run.system.model}: {run.system.note}": None for run in runs if run.system.note}
@@ -207,6 +212,19 @@ def _measured_wins(
         return set()
     measure = next(iter(contenders.values())).measure
     return significant_wins(measure, {system: own.by_item for system, own in contenders.items()})
+
+
+def _caution_against_gaming(ranking: str, rows: Sequence[Row]) -> None:
+    """Scorers share blind spots, so a gain against one can pass for a gain on another."""
+    scored = [row for row in rows if ranking in row.figures]
+    references = (row for row in scored if row.system == "control/reference")
+    bar = next((row.figures[ranking].value for row in references), math.inf)
+    for row in scored:
+        if row.optimised and row.figures[ranking].value > bar and not _why_unranked(row, ranking):
+            row.caution = (
+                f"May be gaming {ranking}: it beats the references, and was optimised against "
+                f"another judge, {row.optimised[0]}."
+            )
 
 
 def _why_unranked(row: Row, ranking: str) -> str:

@@ -6,34 +6,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from witbench.harness.leaderboard import PEOPLE, Board, Column, Row
 from witbench.harness.result_files import csv_table
 from witbench.harness.statistics import Estimate
-from witbench.harness.text import one_line, printable
-
-Grid = list[list[str]]
+from witbench.harness.terminal import Grid, as_text
+from witbench.harness.text import one_line
 
 
 def show(boards: Sequence[Board]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200
+    blocks: list[str | Grid] = []
     for board in boards:
         # The ranking comes last, where a terminal leaves it in view.
         for title, grid in [*_details(board), (title_of(board), _summary(board))]:
-            table = Table(title=Text(title), title_justify="left", box=box.SIMPLE_HEAD)
-            for header in grid[0]:
-                table.add_column(Text(header), overflow="fold")
-            for cells in grid[1:]:
-                table.add_row(*(Text(printable(cell)) for cell in cells))
-            console.print(table)
-        for note in _notes(board):
-            console.print(printable(note))
+            blocks += [title, grid]
+        blocks += _notes(board)
+    print(as_text(blocks), end="")
 
 
 def as_markdown(boards: Sequence[Board]) -> str:
@@ -117,7 +104,7 @@ def _summary(board: Board) -> Grid:
     return [["rank", "system", *(c.name for c in board.leading), "n", "failed", "usage"]] + [
         [
             rank_of(board, row),
-            row.system,
+            f"{row.system} ({row.caution})" if row.caution else row.system,
             *(_cell(row, column) for column in board.leading),
             f"{row.n:,}",
             failures_of(row),

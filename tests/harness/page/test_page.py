@@ -1,9 +1,15 @@
 import json
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from witbench.harness.leaderboard import build_board
 from witbench.harness.page import outputs
+from witbench.harness.page.document import as_html
+from witbench.harness.rendering import as_markdown
+from witbench.harness.runs import Scored, read_run
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> & <b>ha</b>'
 ITEMS = 20
@@ -119,6 +125,26 @@ def test_a_copy_of_training_data_is_withheld(replay, witbench, home):
     page = page_of(witbench, home)
     assert "Learnt 1 by heart" in page
     assert "Learnt 0 by heart" not in page
+
+
+def test_a_row_that_beats_the_references_by_way_of_another_judge_says_so(replay, evaluate):
+    options = {"data": "starter", "scorers": "copying"}
+    logs = [evaluate("control/reference", options=options, limit=ITEMS)]
+    logs += [replay("plain", lambda n, row: row["setup"], "copying")]
+    reference, plain = (read_run(Path(log.location)) for log in logs)
+    # Any measure will do, if the system leads on it and was optimised against another.
+    benchmark = plain.benchmark.model_copy(update={"ranking": "copies_prompt"})
+    for against, warned in ([], False), (["diversity"], True):
+        system = replace(plain.system, optimised_against=against)
+        scores = plain.scores | {
+            "diversity": Scored("diversity:1", plain.scores["copying"].outputs)
+        }
+        runs = [replace(plain, system=system, benchmark=benchmark, scores=scores), reference]
+        board = build_board(runs)
+        assert board.rows[0].rank == 1
+        for text in as_markdown([board]), as_html("mine", [(board, runs)], False):
+            (line, *_) = (line for line in text.splitlines() if "replay/plain" in line)
+            assert ("May be gaming copies_prompt" in line) == warned
 
 
 def test_ratings_rank_once_every_system_has_them(replay, witbench, write_csv, starter_rows, home):
