@@ -12,15 +12,15 @@ _POOL = 50
 class LikeLengths(Sampler[int]):
     """Trainer's own grouping runs from long to short, and the model drifts with it."""
 
-    def __init__(self, lengths: Sequence[int], batch_size: int) -> None:
-        self._lengths, self._batch_size = torch.tensor(lengths), batch_size
+    def __init__(self, lengths: Sequence[tuple[int, ...]], batch_size: int) -> None:
+        self._lengths, self._batch_size = lengths, batch_size
 
     def __len__(self) -> int:
         return len(self._lengths)
 
     def __iter__(self) -> Iterator[int]:
         pools = torch.randperm(len(self)).split(_POOL * self._batch_size)
-        by_length = torch.cat([pool[self._lengths[pool].argsort(stable=True)] for pool in pools])
+        order = [n for pool in pools for n in sorted(pool.tolist(), key=self._lengths.__getitem__)]
         # The last may be short, and would shift all that follow it.
-        *whole, last = by_length.split(self._batch_size)
+        *whole, last = torch.tensor(order).split(self._batch_size)
         yield from torch.cat([*(whole[n] for n in torch.randperm(len(whole))), last]).tolist()

@@ -1,5 +1,6 @@
 """Fine-tuning a causal model, whole or with LoRA, with loss on the answer only."""
 
+import importlib.util
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, Self
@@ -54,8 +55,11 @@ class Settings(FitSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    base, system = find_checkpoint(settings.base), topical_ru.system_text(settings.system_prompt)
+    if settings.four_bit and importlib.util.find_spec("bitsandbytes") is None:
+        raise UserError("4-bit training needs the extra `qlora`. Run `pip install bitsandbytes`.")
     jokes = training_jokes(settings, settings.task)
+    # The base comes last: a mistake should not have to wait for its download.
+    system, base = topical_ru.system_text(settings.system_prompt), find_checkpoint(settings.base)
     prompter = Prompter(load_tokenizer(base), settings.prompt)
     if settings.chat_template:
         prompter.tokenizer.chat_template = settings.chat_template

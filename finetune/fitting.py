@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
@@ -81,14 +82,14 @@ def fit(
         train_dataset=train,
         eval_dataset=sorted(validation, key=lambda example: len(example["input_ids"])),
         data_collator=collate,
-        callbacks=[_Progress(settings.name)],
+        callbacks=[progress := _Progress(settings.name)],
     )
     trainer.remove_callback(PrinterCallback)
     if settings.keep_checkpoints:
         trainer.add_callback(_Snapshots(states))
     # The first process clears away broken states before it calls the others.
     state = _last_whole_state(states)
-    with processes.sharing(states.name):
+    with processes.sharing(states.name), progress.closing:
         trainer.train(resume_from_checkpoint=state)
     history = trainer.state.log_history
     scored = [entry for entry in history if math.isfinite(entry.get("eval_loss", math.nan))]
@@ -173,21 +174,19 @@ def _last_whole_state(states: Path) -> str | None:
 
 class _Progress(TrainerCallback):
     def __init__(self, name: str) -> None:
-        self._name = name
+        self._name, self.closing = name, ExitStack()
 
     def on_train_begin(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self._bar = tqdm(
             desc=self._name, total=state.max_steps, initial=state.global_step, mininterval=2
         )
+        self.closing.push(self._bar)
 
     def on_step_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self._bar.update()
 
     def on_evaluate(self, args: Any, state: TrainerState, control: Any, **given: Any) -> None:
         self._bar.set_postfix(validation_loss=given["metrics"]["eval_loss"])
-
-    def on_train_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
-        self._bar.close()
 
 
 class _Snapshots(TrainerCallback):

@@ -2,14 +2,8 @@
 
 from typing import Any, Literal
 
-import torch
 from safetensors.torch import save_file
-from transformers import (
-    AutoModelForSequenceClassification,
-    AutoTokenizer,
-    DataCollatorWithPadding,
-    set_seed,
-)
+from transformers import AutoTokenizer, DataCollatorWithPadding, set_seed
 
 from witbench.finetune.fitting import FitSettings, fit
 from witbench.finetune.identifier_data import Examples, IdentifierSettings, identifier_data
@@ -18,7 +12,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.hub import folder_hash, model_folder
 from witbench.scorers.encoders.classifiers import loading
 from witbench.scorers.identifiers import WEIGHTS_FILE, Description
-from witbench.scorers.identifiers.kinds import TextCnn, tokenised
+from witbench.scorers.identifiers.kinds import TextCnn, load_classifier, tokenised
 
 
 class Settings(FitSettings, IdentifierSettings):
@@ -27,21 +21,15 @@ class Settings(FitSettings, IdentifierSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    base = model_folder(settings.base)
     description = Description(kind=settings.kind, hard_negatives=settings.hard_negatives)
     data = identifier_data(settings, description)
+    base = model_folder(settings.base)
     set_seed(settings.seed)
     with loading(settings.base):
         tokenizer: Any = AutoTokenizer.from_pretrained(base, trust_remote_code=False)
         if tokenizer.pad_token is None:
             raise UserError(f"{settings.base} has no padding token. Use a BERT-like base.")
-        model: Any = (
-            TextCnn(len(tokenizer))
-            if settings.kind == "cnn"
-            else AutoModelForSequenceClassification.from_pretrained(
-                base, num_labels=2, dtype=torch.float32, trust_remote_code=False
-            )
-        )
+        model: Any = TextCnn(len(tokenizer)) if settings.kind == "cnn" else load_classifier(base)
     outcome = fit(
         model,
         (_encoded(tokenizer, data.train), _encoded(tokenizer, data.validation)),

@@ -25,7 +25,8 @@ class SharedSteps(Trainer):
     def _get_train_sampler(self, *_: Any) -> LikeLengths:
         """Examples are grouped by length over the whole batch, not one process's part of it."""
         examples: Any = self.train_dataset
-        lengths = [len(each["input_ids"]) + np.size(each["labels"]) for each in examples]
+        # Where source and target differ in length, the target's tokens cost the more.
+        lengths = [(np.size(each["labels"]), len(each["input_ids"])) for each in examples]
         return LikeLengths(lengths, self.get_total_train_batch_size(self.args))
 
     def get_batch_samples(self, *arguments: Any) -> tuple[list[Any], Any]:

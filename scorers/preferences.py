@@ -22,7 +22,7 @@ def rankgen_scores(a: ArrayLike, b: ArrayLike) -> dict[str, float]:
     own = human.diagonal()[:, None]
     over_human, over_generated = (own >= human).sum(), (own >= generated).sum()
     in_top = 0
-    for rows in _chunks(n):
+    for rows in row_chunks(n):
         order = np.argsort(-np.hstack([human[rows], generated[rows]], dtype=float), kind="stable")
         in_top += (order[:, :n] < n).sum()
     return {
@@ -41,8 +41,8 @@ def system_shares(setups: Array, references: Array, outputs: Array) -> dict[str,
     """
     n, answered = len(setups), ~np.isnan(outputs[:, 0])
     setups, references, outputs = _whole_numbers(np.nan_to_num([setups, references, outputs]))
-    overall, relevance, top, wins = _PairMean(n), _PairMean(n), _PairMean(n), np.zeros(n)
-    for rows in _chunks(n):
+    overall, relevance, top, wins = PairMean(n), PairMean(n), PairMean(n), np.zeros(n)
+    for rows in row_chunks(n):
         theirs = setups[rows] @ references.T
         ours = np.where(answered, setups[rows] @ outputs.T, -np.inf)
         own = ours.diagonal(rows.start)[:, None]
@@ -61,7 +61,7 @@ def system_shares(setups: Array, references: Array, outputs: Array) -> dict[str,
     }
 
 
-class _PairMean:
+class PairMean:
     """The mean of a square matrix, in which item i is both row i and column i."""
 
     def __init__(self, n: int) -> None:
@@ -99,6 +99,6 @@ def _top_half(scores: Array) -> Array:
     return np.where(tied, places, above)
 
 
-def _chunks(n: int) -> list[slice]:
+def row_chunks(n: int) -> list[slice]:
     step = max(1, _CELLS_AT_ONCE // n)
     return [slice(start, start + step) for start in range(0, n, step)]

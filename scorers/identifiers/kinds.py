@@ -63,11 +63,19 @@ def embedded(encoder: Encoder, texts: Sequence[Parts]) -> np.ndarray:
     return torch.stack([reading.embedding for reading in readings]).cpu().numpy()
 
 
-def _bert(folder: Path, _: Description) -> Classify:
+def load_classifier(folder: Path) -> Any:
     model = AutoModelForSequenceClassification.from_pretrained(
-        folder, dtype=torch.float32, trust_remote_code=False
+        folder, num_labels=2, dtype=torch.float32, trust_remote_code=False
     )
-    return _network(model, folder)
+    if model.config.model_type == "bert":
+        # The head reads only the first token, so after the last attention the others can go.
+        last = model.bert.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda _, given: tuple(states[:, :1] for states in given))
+    return model
+
+
+def _bert(folder: Path, _: Description) -> Classify:
+    return _network(load_classifier(folder), folder)
 
 
 def _cnn(folder: Path, _: Description) -> Classify:

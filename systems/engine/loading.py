@@ -1,7 +1,6 @@
 """Loading a checkpoint whole: a weight that is missing or left over is an error."""
 
 import copy
-import importlib.util
 import pickle
 import warnings
 from collections.abc import Iterator
@@ -115,8 +114,6 @@ def _adapted(adapter: Checkpoint, base: Any, merge: bool) -> Any:
 
 
 def _four_bit(dtype: torch.dtype) -> Any:
-    if importlib.util.find_spec("bitsandbytes") is None:
-        raise UserError("4-bit training needs bitsandbytes. Run `pip install -e '.[qlora]'`.")
     return transformers.BitsAndBytesConfig(
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 import torch
@@ -103,3 +104,8 @@ def test_a_checkpoint_trained_on_the_items_gets_no_rank(train, evaluate, witbenc
 def test_nothing_is_overwritten_and_bad_settings_are_named(train):
     assert "exists" in train("tiny")[2]
     assert "rnak: unknown setting" in train("other", "rnak=2")[2]
+
+
+def test_a_missing_extra_is_named_before_the_base_is_fetched(witbench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bitsandbytes", None)
+    assert "pip install bitsandbytes" in witbench("train", "saiga-gemma")[2]

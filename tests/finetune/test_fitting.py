@@ -40,7 +40,7 @@ def test_the_micro_batch_does_not_change_a_seq2seq_update(tiny_seq2seq, tokenize
 
 def test_batches_are_of_like_length_but_do_not_run_from_long_to_short():
     torch.manual_seed(0)
-    order = torch.tensor(list(LikeLengths(range(802), 4)))
+    order = torch.tensor(list(LikeLengths([(n,) for n in range(802)], 4)))
     assert sorted(order.tolist()) == list(range(802))
     batches = order[:800].view(-1, 4).float()
     assert batches.std(dim=1).mean() < 10
