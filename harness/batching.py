@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Generic, TypeVar
 
 In = TypeVar("In")
@@ -10,15 +11,27 @@ Out = TypeVar("Out")
 
 # One thread for the whole process: two batches at once would fight over the same cores.
 _COMPUTE = ThreadPoolExecutor(max_workers=1, thread_name_prefix="witbench")
+_listener: ContextVar[Callable[[int], None]] = ContextVar("listener", default=lambda _: None)
+
+
+def report_progress(amount: int) -> None:
+    """Long work calls this between steps. It raises once nobody waits, as after Ctrl-C."""
+    _listener.get()(amount)
 
 
 class Batcher(Generic[In, Out]):
     """Runs `work` off the event loop on all that came before a pause of `quiet` seconds."""
 
-    def __init__(self, work: Callable[[list[In]], Sequence[Out]], quiet: float = 0.05) -> None:
-        self._work, self._quiet = work, quiet
+    def __init__(
+        self,
+        work: Callable[[list[In]], Sequence[Out]],
+        quiet: float = 0.05,
+        on_progress: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        self._work, self._quiet, self._on_progress = work, quiet, on_progress
         self._waiting: list[tuple[In, asyncio.Future[Out]]] = []
         self._worker: asyncio.Task[None] | None = None
+        self._progress = 0
 
     async def submit(self, request: In) -> Out:
         loop = asyncio.get_running_loop()
@@ -45,11 +58,22 @@ class Batcher(Generic[In, Out]):
 
     async def _run(self, batch: list[tuple[In, asyncio.Future[Out]]]) -> None:
         requests, futures = zip(*batch, strict=True)
+
+        def listen(amount: int) -> None:
+            if all(future.done() for future in futures):
+                raise InterruptedError
+            self._progress += amount
+
+        def work() -> Sequence[Out]:
+            _listener.set(listen)
+            return self._work(list(requests))
+
+        results = asyncio.wrap_future(_COMPUTE.submit(work))
         try:
-            results = await asyncio.get_running_loop().run_in_executor(
-                _COMPUTE, self._work, list(requests)
-            )
-            answered = list(zip(futures, results, strict=True))
+            while not results.done():
+                await asyncio.wait([results], timeout=1)
+                self._on_progress(self._progress)
+            answered = list(zip(futures, results.result(), strict=True))
         except Exception as error:
             for future in futures:
                 if not future.done():
@@ -58,3 +82,5 @@ class Batcher(Generic[In, Out]):
             for future, result in answered:
                 if not future.done():
                     future.set_result(result)
+        finally:
+            results.cancel()

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
+from inspect_ai.util import display_counter
 from pydantic import ConfigDict, Field, ValidationError
 
 from witbench.harness.batching import Batcher
@@ -60,7 +61,7 @@ class Local(Provider):
             self._server = Server(base_url, key) if base_url else None
         self._config = config
         super().__init__(model_name, base_url, config)
-        self._batcher = Batcher(self._complete, quiet=0.2)
+        self._batcher = Batcher(self._complete, quiet=0.2, on_progress=_show_tokens)
         self._runners: dict[str | None, Runner] = {}
 
     @cached_property
@@ -174,6 +175,11 @@ class Local(Provider):
                 checkpoint, self._backend, self.options.batch_size, self.options.prompt
             )
         return self._runners[step]
+
+
+def _show_tokens(count: int) -> None:
+    """Inspect's bar moves only when a whole batch is done."""
+    display_counter("Tokens read and written", f"{count:,}")
 
 
 def _parse_options(arguments: dict[str, Any]) -> Options:

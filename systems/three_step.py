@@ -13,6 +13,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import KEY, Cue, Item
 from witbench.harness.languages import LANGUAGES
+from witbench.harness.options import checked
 from witbench.systems.checkpoints import STEPS, Checkpoint
 from witbench.systems.prompts import fill
 
@@ -43,10 +44,10 @@ def joined(template: str, fields: Mapping[str, str]) -> str:
 
 
 @solver
+@checked
 def three_step(order: str | Sequence[str] | None = None) -> Solver:
     """`order` is that of the fields in the last step. A trained checkpoint knows its own."""
-    with plain_errors():
-        asked = joining_template(order or FIELDS)
+    asked = joining_template(order or FIELDS)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         item = Item.model_validate(state.metadata[KEY])

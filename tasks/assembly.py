@@ -108,7 +108,7 @@ def skipped_note(skipped: Sequence[str], why: str) -> str:
     """Rows that cannot be items are named at once, and again on the board."""
     if not skipped:
         return ""
-    note = f"{len(skipped):,} rows {why} and are left out (ids {', '.join(skipped[:5])}"
+    note = f"Rows that {why} are left out: {len(skipped):,} (ids {', '.join(skipped[:5])}"
     note += ", …)." if len(skipped) > 5 else ")."
     logger.warning(note)
     return note

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from witbench.harness.batching import report_progress
 from witbench.systems.engine.attention import RowCache, Step
 from witbench.systems.engine.rows import Row, Writer
 
@@ -77,6 +78,7 @@ def _prefill(model: nn.Module, prompts: Sequence[Prompt], cache: RowCache) -> Te
             torch.tensor(token_of_cell, device=device),
             torch.tensor(list(cell_of_token.values()), device=device),
         )
+        report_progress(len(nodes))
         columns, _, tokens = zip(*nodes, strict=True)
         last = torch.tensor([parents[row] for row in ending], dtype=torch.long, device=device)
         logits.update(zip(ending, _forward(model, tokens, columns, step, last), strict=True))

@@ -9,6 +9,7 @@ import numpy as np
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
+from witbench.harness.batching import report_progress
 from witbench.systems.engine.sampling import choose, penalise_repeats
 from witbench.systems.engine.settings import Completion, Decoding, Ending, Request
 
@@ -41,6 +42,7 @@ class Writer:
 
     def extend(self, rows: Sequence[Row], logits: Tensor) -> None:
         """Add a token to each row, all equally far along, and complete the rows that end."""
+        report_progress(len(rows))
         logits = logits.float()
         penalise_repeats(logits, [self.history(row) for row in rows], self.decoding)
         if len(rows[0].tokens) < self.decoding.min_new_tokens:

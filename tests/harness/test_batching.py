@@ -1,7 +1,8 @@
 import asyncio
 import threading
+import time
 
-from witbench.harness.batching import Batcher
+from witbench.harness.batching import Batcher, report_progress
 
 
 def together(batcher, requests):
@@ -45,3 +46,26 @@ def test_calls_made_during_a_batch_form_the_next_without_the_cancelled():
 
     assert asyncio.run(scenario()) == "kept"
     assert batches == [["running"], ["kept"]]
+
+
+def test_long_work_reports_its_progress_and_ends_when_nobody_waits():
+    steps, seen = [], []
+
+    def work(batch):
+        for step in range(batch[0]):
+            report_progress(7)
+            steps.append(step)
+            time.sleep(0.002)
+        return batch
+
+    async def scenario():
+        batcher = Batcher(work, quiet=0.002, on_progress=seen.append)
+        endless = asyncio.create_task(batcher.submit(5000))
+        while len(steps) < 3:
+            await asyncio.sleep(0.002)
+        endless.cancel()
+        return await batcher.submit(0)
+
+    assert asyncio.run(scenario()) == 0
+    assert seen[-1] == 7 * len(steps)
+    assert len(steps) < 5000
