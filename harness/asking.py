@@ -3,7 +3,8 @@
 from inspect_ai.model import ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from witbench.harness.inspect_glue import FatalError, PrerequisiteError, hide_key_in_errors
+from witbench.harness.errors import UserError
+from witbench.harness.inspect_glue import PrerequisiteError, hide_key_in_errors, plain_errors
 from witbench.harness.items import KEY, Cue, Item
 from witbench.harness.systems import provider_of
 
@@ -49,7 +50,8 @@ async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
     except Exception as error:
         status = _http_status(error)
         if status in _STOPS_THE_RUN:
-            raise FatalError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
+            with plain_errors():
+                raise UserError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
         if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
             raise
         state.output = ModelOutput.from_content(get_model().name, "", error=f"HTTP {status}")

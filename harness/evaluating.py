@@ -46,11 +46,11 @@ def build_task(spec: TaskSpec) -> Task:
     factory: Any = registry_lookup("task", _qualified(spec.name))
     if factory is None:
         raise UserError(f"There is no task {spec.name!r}. Use a witbench task, such as punchline.")
-    options, known = spec.options, inspect.signature(factory).parameters
-    if unknown := options.keys() - known.keys():
-        raise UserError(f"{spec.name} has no option `{min(unknown)}`. It has: {', '.join(known)}.")
+    # A task from another package may not check its options.
+    with as_user_error(TypeError):
+        inspect.signature(factory).bind(**spec.options)
     with as_user_error():
-        built: Task = factory(**options)
+        built: Task = factory(**spec.options)
     return built
 
 

@@ -37,6 +37,8 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except UserError as error:
+        # Rich, which draws Inspect's error panel, leaves out every frame up to this one.
+        _rich_traceback_guard = True
         raise FatalError(str(error)) from None
 
 

@@ -78,7 +78,7 @@ def read_jokes(path: Path) -> JokeFile:
 
 def jokes_from_rows(rows: Sequence[Row], path: Path, *, whole: bool) -> JokeFile:
     jokes, skipped = [], []
-    for joke_id, row, is_joke in zip(row_ids(rows, path), rows, _are_jokes(rows), strict=True):
+    for joke_id, row, is_joke in zip(row_ids(rows, path), rows, are_jokes(rows), strict=True):
         parts = split_joke(row["text"]) if whole else (row["setup"], row["punchline"])
         if is_joke and parts and all(parts):
             jokes.append(Joke(joke_id, *map(one_line, (*parts, row.get("literal", "")))))
@@ -92,7 +92,7 @@ def jokes_from_rows(rows: Sequence[Row], path: Path, *, whole: bool) -> JokeFile
     return JokeFile(jokes, skipped)
 
 
-def _are_jokes(rows: Sequence[Row]) -> list[bool]:
+def are_jokes(rows: Sequence[Row]) -> list[bool]:
     """A column that holds anything but yes and no, or no yes at all, is about something else."""
     column = label_column(rows)
     labels = [read_label(row[column]) for row in rows] if column else []

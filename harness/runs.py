@@ -21,6 +21,7 @@ from witbench.harness.measures import MEASURES, Facts
 from witbench.harness.samples import Sample, read_samples
 from witbench.harness.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
 
+_LOG_NAMES = ("*.eval", "????-??-??T*.json")
 _OWN_STEPS = {"cue", "ask", "generate"}
 _UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
 _SCORING_ROLES = {"grader", "judge"}
@@ -69,7 +70,7 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise UserError(f"There is no log or folder {path}. Run an evaluation first.")
-        inside = sorted([*path.rglob("*.eval"), *path.rglob("????-??-??T*.json")])
+        inside = sorted(log for name in _LOG_NAMES for log in path.rglob(name))
         found += inside if path.is_dir() else [path]
     return list(dict.fromkeys(found))
 
@@ -128,6 +129,8 @@ def read_finished_log(path: Path, *, header_only: bool = False) -> EvalLog:
         log = read_eval_log(path, header_only=header_only)
     if KEY not in (log.eval.metadata or {}):
         raise UserError(f"{path} is not the log of a witbench task. Leave it out.")
+    if (log.eval.metadata or {})[KEY].get("format_version", 1) != 1:
+        raise UserError(f"{path} was written by a newer witbench. Upgrade it.")
     if log.status != "success":
         raise UserError(f"{path} is unfinished. Finish it with `inspect eval-retry`.")
     if not header_only:
@@ -140,7 +143,14 @@ def reading(path: Path) -> Iterator[None]:
     """A damaged archive raises whatever its decompressor or parser does."""
     try:
         yield
+    except PermissionError:
+        raise UserError(f"Cannot read {path}. Check its permissions.") from None
     except Exception as error:
+        # Only what is named like a log is safe to delete: it could be the user's data.
+        if not any(map(Path(path).match, _LOG_NAMES)):
+            raise UserError(
+                f"{path} is not an Inspect log. Give a .eval file from logs/."
+            ) from None
         cause = first_line(error)
         raise UserError(f"{path} is not a whole log ({cause}). Delete it and run again.") from None
 

@@ -54,7 +54,7 @@ class Sample(BaseModel):
 
 def read_samples(path: Path) -> list[Sample]:
     """In Inspect's order: by epoch, and then by id."""
-    if path.suffix != ".eval":
+    if Path(path).suffix != ".eval":
         whole = read_eval_log(path).samples or []
         return [Sample.model_validate(sample, from_attributes=True) for sample in whole]
     samples = map(_parsed, _sample_entries(path))
@@ -64,7 +64,7 @@ def read_samples(path: Path) -> list[Sample]:
 def _sample_entries(path: Path) -> Iterator[bytes]:
     """`ZipFile.read` sets up a decompressor for each entry, which takes longer than using it."""
     decompressor = zstandard.ZstdDecompressor()
-    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+    with Path(path).open("rb") as file, zipfile.ZipFile(file) as archive:
         # A sample that was logged again has two entries, and the later one stands.
         entries = {e.filename: e for e in archive.infolist() if e.filename.startswith("samples/")}
         for entry in entries.values():

@@ -74,15 +74,21 @@ def column_key(header: str) -> str:
     return re.sub(r"[\W_]+", "", header.casefold())
 
 
-def read_table(path: Path, *layouts: Layout, headerless: Headerless | None = None) -> Table:
-    """Read a file that has all the columns of one of `layouts`; earlier layouts win."""
+def read_table(
+    path: Path, *layouts: Layout, described: str = "", headerless: Headerless | None = None
+) -> Table:
+    """Read a file that has all the columns of one of `layouts`; earlier layouts win.
+
+    `described` is what a file without them is told it needs, where a list would be too long.
+    """
 
     def layout_of(cells: Sequence[str]) -> Layout | None:
         keys = {column_key(cell) for cell in cells}
         return next((layout for layout in layouts if set(layout) <= keys), None)
 
     names = ", or ".join(" and ".join(f"`{name}`" for name in layout) for layout in layouts)
-    return read_wanted(path, Wanted(layout_of, f"the columns {names}", headerless=headerless))
+    described = described or f"the columns {names}"
+    return read_wanted(path, Wanted(layout_of, described, headerless=headerless))
 
 
 def read_wanted(path: Path, wanted: Wanted) -> Table:

@@ -65,3 +65,12 @@ def test_a_damaged_sample_is_a_damaged_log(log, home):
     path.write_bytes(content)
     with pytest.raises(UserError, match="not a whole log"):
         read_run(path)
+
+
+def test_other_files_are_refused_without_advice_to_delete_them(log, home, few_jokes):
+    with pytest.raises(UserError, match="is not an Inspect log"):
+        read_run(Path(few_jokes))
+    log.eval.metadata["witbench"]["format_version"] = 2
+    write_eval_log(log, home / "newer.eval")
+    with pytest.raises(UserError, match="newer witbench"):
+        read_run(home / "newer.eval")
