@@ -6,6 +6,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
 from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.options import checked
 from witbench.systems.drafting import Draft, Drafter, is_own_provider, require_counts
 from witbench.systems.ranking import Judge, Judges
 
@@ -19,6 +20,7 @@ GO_ON = (
 
 
 @solver
+@checked
 def rankgen_beam(
     ranker: str | None = None, beam: int = 2, samples: int = 10, step_tokens: int = 20
 ) -> Solver:
@@ -30,9 +32,8 @@ def rankgen_beam(
         samples: How many continuations each of them gets.
         step_tokens: The length of a step.
     """
-    with plain_errors():
-        require_counts(1000, beam=beam, samples=samples, step_tokens=step_tokens)
-        judges = Judges(ranker)
+    require_counts(1000, beam=beam, samples=samples, step_tokens=step_tokens)
+    judges = Judges(ranker)
 
     async def search(drafter: Drafter, judge: Judge) -> Draft:
         limit = drafter.config.max_tokens or MAX_TOKENS

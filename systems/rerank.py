@@ -9,6 +9,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.options import checked
 from witbench.systems.drafting import Draft, Drafter, require_counts
 from witbench.systems.ranking import Judges
 
@@ -23,6 +24,7 @@ _BULLET = re.compile(r"^\s*[-*•]\s+")
 
 
 @solver
+@checked
 def rerank(
     ranker: str | None = None, n: int = 100, method: Literal["sample", "list"] = "sample"
 ) -> Solver:
@@ -33,11 +35,10 @@ def rerank(
         method: `sample` draws them apart. `list` asks a chat model for all in one reply, as
             FunLMs asks GPT-4o.
     """
-    with plain_errors():
-        require_counts(MAX_CANDIDATES, n=n)
-        if method not in ("sample", "list"):
-            raise UserError(f"There is no method {method!r}. Choose from: sample, list.")
-        judges = Judges(ranker)
+    require_counts(MAX_CANDIDATES, n=n)
+    if method not in ("sample", "list"):
+        raise UserError(f"There is no method {method!r}. Choose from: sample, list.")
+    judges = Judges(ranker)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         with plain_errors():

@@ -9,6 +9,7 @@ from inspect_ai.tool import Tool, ToolDef, ToolError
 
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.options import checked
 from witbench.systems.draft_checks import Checks, verdict
 from witbench.systems.drafting import Draft, Drafter, is_own_provider, require_counts
 
@@ -21,6 +22,7 @@ REVISE = "Write a better one. Reply with the new answer alone."
 
 
 @solver
+@checked
 def writers_room(budget: int = 4, tools: bool | None = None) -> Solver:
     """The answer is the draft with the fewest faults, and of those the latest.
 
@@ -29,10 +31,9 @@ def writers_room(budget: int = 4, tools: bool | None = None) -> Solver:
         tools: Whether the model calls the checks itself. By default only hosted models do; for
             the others, the solver checks each reply.
     """
-    with plain_errors():
-        require_counts(MAX_BUDGET, budget=budget)
-        if not isinstance(tools, bool | None):
-            raise UserError(f"`tools` is {tools!r}. Give true or false.")
+    require_counts(MAX_BUDGET, budget=budget)
+    if not isinstance(tools, bool | None):
+        raise UserError(f"`tools` is {tools!r}. Give true or false.")
     # One for all samples, so that their checks are batched.
     checks_for = cache(Checks)
 

@@ -8,9 +8,9 @@ from inspect_ai.model import Model
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.corpora import select_jokes
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import Item
 from witbench.harness.jokes import Joke
+from witbench.harness.options import checked
 from witbench.harness.splits import shuffled
 from witbench.harness.systems import CONTROLS
 from witbench.harness.text import one_line
@@ -26,6 +26,7 @@ CONSTANT = "I wrote a joke about repetition. You may have heard it before."
 
 
 @task
+@checked
 def open_joke(
     data: str = "starter",
     split: str | None = None,
@@ -53,36 +54,35 @@ def open_joke(
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
         funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
     """
-    with plain_errors():
-        _check_count("n", 1 if n is None else n, least=1)
-        _check_count("opening_words", opening_words, least=0)
-        found = select_jokes(str(data), split, "open_joke")
-        items = to_items(found.jokes[:n], found.corpus, opening_words)
-        items += _beyond_the_data(items, n or 0)
-        scoring = {
-            "identifier": identifier,
-            "second_identifier": second_identifier,
-            "heads": heads,
-            "toxicity_model": toxicity_model,
-            "funniness_model": funniness_model,
-        }
-        chosen = scorers_named(scorers, "open_joke", **scoring)
-        asked = {"data": found.source, "split": split, "n": n, "opening_words": opening_words}
-        notes = [skipped_note(found.skipped, "have no text")]
-        if not items[-1].references:
-            notes.append(f"The data has only {len(found.jokes):,} jokes, too few for all controls.")
-        benchmark = Benchmark(
-            task="open_joke",
-            version=VERSION,
-            data=found.label + f", from {opening_words} opening words" * (opening_words > 0),
-            training_split=found.training_split,
-            note=" ".join(filter(None, notes)),
-            options={**asked, "scorers": scorers, **scoring},
-            ranking="success",
-            beside=["identifier_rate", "second_identifier_rate"],
-            controls=[name for name in CONTROLS if all(_can_answer(name, i) for i in items)],
-        )
-        return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
+    _check_count("n", 1 if n is None else n, least=1)
+    _check_count("opening_words", opening_words, least=0)
+    found = select_jokes(data, split, "open_joke")
+    items = to_items(found.jokes[:n], found.corpus, opening_words)
+    items += _beyond_the_data(items, n or 0)
+    scoring = {
+        "identifier": identifier,
+        "second_identifier": second_identifier,
+        "heads": heads,
+        "toxicity_model": toxicity_model,
+        "funniness_model": funniness_model,
+    }
+    chosen = scorers_named(scorers, "open_joke", **scoring)
+    asked = {"data": found.source, "split": split, "n": n, "opening_words": opening_words}
+    notes = [skipped_note(found.skipped, "have no text")]
+    if not items[-1].references:
+        notes.append(f"The data has only {len(found.jokes):,} jokes, too few for all controls.")
+    benchmark = Benchmark(
+        task="open_joke",
+        version=VERSION,
+        data=found.label + f", from {opening_words} opening words" * (opening_words > 0),
+        training_split=found.training_split,
+        note=" ".join(filter(None, notes)),
+        options={**asked, "scorers": scorers, **scoring},
+        ranking="success",
+        beside=["identifier_rate", "second_identifier_rate"],
+        controls=[name for name in CONTROLS if all(_can_answer(name, i) for i in items)],
+    )
+    return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
 
 
 def try_out(text: str, model: Model) -> Task:

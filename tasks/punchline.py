@@ -7,9 +7,9 @@ from inspect_ai.model import Model
 
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.corpora import select_jokes
-from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import Item
 from witbench.harness.jokes import Joke
+from witbench.harness.options import checked
 from witbench.harness.splits import shuffled
 from witbench.harness.systems import CONTROLS
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
@@ -21,6 +21,7 @@ CONSTANT = "It seemed like a good idea at the time."
 
 
 @task
+@checked
 def punchline(
     data: str = "starter",
     split: str | None = None,
@@ -44,30 +45,27 @@ def punchline(
         identifier: A joke identifier's checkpoint, or `built-in`, for `identifier_rate`.
         funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
     """
-    with plain_errors():
-        found = select_jokes(str(data), split)
-        has_literal = all(joke.literal for joke in found.jokes)
-        scoring = {
-            "encoder": encoder,
-            "heads": heads,
-            "toxicity_model": toxicity_model,
-            "funniness_model": funniness_model,
-            "identifier": identifier,
-        }
-        benchmark = Benchmark(
-            task="punchline",
-            version=VERSION,
-            data=found.label,
-            training_split=found.training_split,
-            note=skipped_note(found.skipped, "lack a set-up or a punchline"),
-            options={"data": found.source, "split": split, "scorers": scorers, **scoring},
-            ranking="success",
-            controls=[name for name in CONTROLS if name != "literal" or has_literal],
-        )
-        chosen = scorers_named(scorers, "punchline", **scoring)
-        return assemble(
-            benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS
-        )
+    found = select_jokes(data, split)
+    has_literal = all(joke.literal for joke in found.jokes)
+    scoring = {
+        "encoder": encoder,
+        "heads": heads,
+        "toxicity_model": toxicity_model,
+        "funniness_model": funniness_model,
+        "identifier": identifier,
+    }
+    benchmark = Benchmark(
+        task="punchline",
+        version=VERSION,
+        data=found.label,
+        training_split=found.training_split,
+        note=skipped_note(found.skipped, "lack a set-up or a punchline, or are labelled no joke,"),
+        options={"data": found.source, "split": split, "scorers": scorers, **scoring},
+        ranking="success",
+        controls=[name for name in CONTROLS if name != "literal" or has_literal],
+    )
+    chosen = scorers_named(scorers, "punchline", **scoring)
+    return assemble(benchmark, to_items(found.jokes, found.corpus), chosen, max_tokens=MAX_TOKENS)
 
 
 def try_out(text: str, model: Model) -> Task:

@@ -10,9 +10,10 @@ from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.corpora import select_jokes
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, manifest_of, plain_errors
+from witbench.harness.inspect_glue import active_model, manifest_of
 from witbench.harness.items import Item
 from witbench.harness.jokes import Joke
+from witbench.harness.options import checked
 from witbench.harness.splits import shuffled
 from witbench.harness.tables import read_text
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
@@ -25,16 +26,16 @@ SYSTEM_PROMPT = (
     "концовкой. Не груби и никого не обижай. В ответе дай только саму шутку."
 )
 CONSTANT = "Решил начать новую жизнь с понедельника. Осталось выбрать, с какого именно."
+SCORERS = "success,repetition,unfinished,similarity,copying,diversity"
 
 
 @task
+@checked
 def topical_ru(
     data: str = "starter",
     split: str | None = None,
     system_prompt: bool | str | None = None,
-    scorers: str
-    | Sequence[str]
-    | None = "success,repetition,unfinished,similarity,copying,diversity",
+    scorers: str | Sequence[str] | None = SCORERS,
     heads: str | None = None,
     toxicity_model: str | None = None,
     funniness_model: str | None = None,
@@ -52,30 +53,29 @@ def topical_ru(
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
         funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
     """
-    with plain_errors():
-        found = select_jokes(str(data), split, "topical_ru")
-        system = _system_for(active_model(), system_prompt)
-        controls = ["reference", "shuffled", "echo", "truncated", "constant"]
-        own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
-        scoring = {
-            "heads": heads,
-            "toxicity_model": toxicity_model,
-            "funniness_model": funniness_model,
-        }
-        benchmark = Benchmark(
-            task="topical_ru",
-            version=VERSION,
-            data=found.label,
-            training_split=found.training_split,
-            note=skipped_note(found.skipped, "lack a topic or a text"),
-            options={"data": found.source, "split": split, "scorers": scorers, **scoring},
-            ranking="success",
-            controls=controls if found.jokes[0].punchline else ["echo", "constant"],
-            prompting=f"system prompt{own}" if system else "",
-        )
-        chosen = scorers_named(scorers, "topical_ru", **scoring)
-        items = to_items(found.jokes, found.corpus, system)
-        return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
+    found = select_jokes(data, split, "topical_ru")
+    system = _system_for(active_model(), system_prompt)
+    controls = ["reference", "shuffled", "echo", "truncated", "constant"]
+    own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
+    scoring = {
+        "heads": heads,
+        "toxicity_model": toxicity_model,
+        "funniness_model": funniness_model,
+    }
+    benchmark = Benchmark(
+        task="topical_ru",
+        version=VERSION,
+        data=found.label,
+        training_split=found.training_split,
+        note=skipped_note(found.skipped, "lack a topic or a text"),
+        options={"data": found.source, "split": split, "scorers": scorers, **scoring},
+        ranking="success",
+        controls=controls if found.jokes[0].punchline else ["echo", "constant"],
+        prompting=f"system prompt{own}" if system else "",
+    )
+    chosen = scorers_named(scorers, "topical_ru", **scoring)
+    items = to_items(found.jokes, found.corpus, system)
+    return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
 
 
 def try_out(text: str, model: Model) -> Task:
@@ -86,7 +86,7 @@ def try_out(text: str, model: Model) -> Task:
 def system_text(choice: bool | str) -> str:
     if isinstance(choice, bool):
         return SYSTEM_PROMPT if choice else ""
-    return read_text(workspace.user_path(str(choice))).strip()
+    return read_text(workspace.user_path(choice)).strip()
 
 
 def _system_for(model: Model | None, choice: bool | str | None) -> str:

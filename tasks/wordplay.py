@@ -6,10 +6,10 @@ from inspect_ai import Task, task
 from inspect_ai.model import Model
 
 from witbench.harness.benchmarks import Benchmark
-from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import Item
 from witbench.harness.joker import Pun
 from witbench.harness.languages import find_language
+from witbench.harness.options import checked
 from witbench.harness.puns import select_puns
 from witbench.harness.splits import shuffled
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
@@ -26,6 +26,7 @@ WITH_REFERENCES = f"bleu,chrf,exact_match,pun_location,{WITHOUT_REFERENCES},copy
 
 
 @task
+@checked
 def wordplay(
     data: str | Sequence[str] = "starter",
     split: str | None = None,
@@ -42,33 +43,32 @@ def wordplay(
         scorers: Their names, or `none`. The default is all that the data allows.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
     """
-    with plain_errors():
-        find_language(language)
-        found = select_puns(data, split, language)
-        scored = bool(found.puns[0].references)
-        notes = [skipped_note(ids, why) for why, ids in found.left_out.items()]
-        notes += [] if scored else ["The data has no references, so nothing ranks the systems."]
-        controls = ["reference", "shuffled", "echo", "truncated", "constant"]
-        benchmark = Benchmark(
-            task="wordplay",
-            version=VERSION,
-            data=found.label,
-            note=" ".join(filter(None, notes)),
-            options={
-                "data": found.sources,
-                "split": split,
-                "language": language,
-                "scorers": scorers,
-                "toxicity_model": toxicity_model,
-            },
-            ranking="bleu",
-            beside=["pun_location"] if scored else ["similarity", "untranslated"],
-            controls=controls if scored else ["echo", "constant"],
-        )
-        names = scorers or (WITH_REFERENCES if scored else WITHOUT_REFERENCES)
-        chosen = scorers_named(names, "wordplay", toxicity_model=toxicity_model)
-        items = to_items(found.puns, language)
-        return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS, temperature=0)
+    find_language(language)
+    found = select_puns(data, split, language)
+    scored = bool(found.puns[0].references)
+    notes = [skipped_note(ids, why) for why, ids in found.left_out.items()]
+    notes += [] if scored else ["The data has no references, so nothing ranks the systems."]
+    controls = ["reference", "shuffled", "echo", "truncated", "constant"]
+    benchmark = Benchmark(
+        task="wordplay",
+        version=VERSION,
+        data=found.label,
+        note=" ".join(filter(None, notes)),
+        options={
+            "data": found.sources,
+            "split": split,
+            "language": language,
+            "scorers": scorers,
+            "toxicity_model": toxicity_model,
+        },
+        ranking="bleu",
+        beside=["pun_location"] if scored else ["similarity", "untranslated"],
+        controls=controls if scored else ["echo", "constant"],
+    )
+    names = scorers or (WITH_REFERENCES if scored else WITHOUT_REFERENCES)
+    chosen = scorers_named(names, "wordplay", toxicity_model=toxicity_model)
+    items = to_items(found.puns, language)
+    return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS, temperature=0)
 
 
 def try_out(text: str, model: Model) -> Task:
