@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError
 from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 # By name, so that `--help` and the quick commands import neither Inspect nor torch.
 _COMMANDS = {
@@ -46,8 +46,9 @@ def main(arguments: list[str] | None = None) -> int:
         tell(f"Error: {error}")
         return BAD_INPUT
     except BrokenPipeError:
+        # Not 0, which would turn a regression into a pass.
         sys.stdout = None
-        return 0
+        return PIPE_CLOSED
     except OSError as error:
         tell(f"Error: {error}. Check the path, its permissions and the free space.")
         return BAD_INPUT

@@ -31,10 +31,14 @@ _WEIGHTS = [
 _TRAINER_FILES = {"trainer_state.json", "train_results.json", "all_results.json"}
 
 
+def local_folder(name: str) -> Path | None:
+    folders = (workspace.checkpoints() / name, workspace.user_path(name))
+    return next((folder for folder in folders if folder.is_dir()), None)
+
+
 def model_folder(name: str, revision: str | None = None) -> Path:
-    for folder in (workspace.checkpoints() / name, workspace.user_path(name)):
-        if folder.is_dir():
-            return folder
+    if folder := local_folder(name):
+        return folder
     if _HUB_ID.fullmatch(name) and not workspace.user_path(name).parent.is_dir():
         return _download(name, revision or PINNED.get(name))
     trained = sorted(path.name for path in workspace.checkpoints().glob("[!.]*/"))
@@ -85,7 +89,8 @@ def _download(name: str, revision: str | None) -> Path:
             if _is_whole(folder):
                 break
             snapshot(patterns)
-    except (OSError, ValueError) as error:
+    # A download that breaks off raises whatever the hub's HTTP or Xet library does.
+    except Exception as error:
         raise UserError(
             f"{name!r} is not a checkpoint or folder here, and the hub did not supply it "
             f"({first_line(error)}). Check the name and the network; gated models need HF_TOKEN."

@@ -54,8 +54,9 @@ def choose_backend(
     _refuse(checkpoint, obstacle)
     if not (vllm := find_vllm()):
         raise UserError(
-            "There is no `vllm` on the PATH. Install vLLM in an environment of its own, and set "
-            "WITBENCH_VLLM to its bin/vllm."
+            "There is no `vllm` on the PATH. It pins its own torch, so install it apart: "
+            "`python3 -m venv ~/vllm && ~/vllm/bin/pip install vllm && "
+            "export WITBENCH_VLLM=~/vllm/bin/vllm`."
         )
     return StartedVllm(vllm, here, _vllm_arguments(options.vllm_args))
 

@@ -10,11 +10,18 @@ from safetensors import SafetensorError, safe_open
 
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
-from witbench.harness.hub import folder_hash, model_folder, weight_files
+from witbench.harness.hub import folder_hash, local_folder, model_folder, weight_files
 from witbench.harness.manifest import Manifest, load_manifest
 
 STEPS = ("first_meaning", "both_meanings", "translation")
 """A three-step checkpoint has a whole model for each, in a folder of that name."""
+
+# Adapters often name their base by one of the hub's old ids, which had no owner.
+_OWNERS = {
+    "distilgpt2": "distilbert",
+    **dict.fromkeys(("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl"), "openai-community"),
+    **dict.fromkeys(("t5-small", "t5-base", "t5-large", "t5-3b", "t5-11b"), "google-t5"),
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ def find_checkpoint(
         if base:
             raise UserError(f"{name} is a full model, not an adapter. Leave out `base`.")
         return Checkpoint(name, folder, manifest, None)
-    found = _find_base(name, config, base)
+    found = _find_base(name, folder, config, base)
     if manifest and not base and manifest.base_weights not in (None, found.weights_hash):
         raise UserError(
             f"{found.name} has changed since {name} was trained on it. Restore it, or accept "
@@ -94,10 +101,13 @@ def find_checkpoint(
     return Checkpoint(name, folder, manifest, found)
 
 
-def _find_base(adapter: str, config: dict[str, Any], base: str | None) -> Checkpoint:
+def _find_base(adapter: str, folder: Path, config: dict[str, Any], base: str | None) -> Checkpoint:
     name = base or config.get("base_model_name_or_path")
+    if name in _OWNERS and not local_folder(name):
+        name = f"{_OWNERS[name]}/{name}"
     remedy = "If the base is elsewhere, name it with `-M base=NAME_OR_PATH`."
-    if not name or name == adapter:
+    here = name and local_folder(name)
+    if not name or name == adapter or (here and here.samefile(folder)):
         raise UserError(f"The adapter {adapter} does not name its base model. {remedy}")
     try:
         return find_checkpoint(name, revision=None if base else config.get("revision"))
@@ -109,11 +119,13 @@ def _read_config(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except FileNotFoundError:
+        inside = sorted({found.parent.name for found in path.parent.glob("*/*config.json")})
         raise UserError(
             f"{path.parent} has no config.json or adapter_config.json. Give the folder that "
-            "`save_pretrained` wrote."
+            "`save_pretrained` wrote"
+            + (f", such as one inside it: {', '.join(inside[:10])}." if inside else ".")
         ) from None
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise UserError(f"{path} is broken ({first_line(error)}). Copy it again.") from None
 
 

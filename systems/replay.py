@@ -1,5 +1,6 @@
 """`replay/LABEL -M file=PATH`: outputs that were made elsewhere."""
 
+import logging
 import tempfile
 import zipfile
 import zlib
@@ -14,12 +15,15 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import find_cue
 from witbench.harness.languages import LANGUAGES
+from witbench.harness.options import as_typed
 from witbench.harness.tables import MAX_BYTES, Table, read_table
 from witbench.harness.text import normalise
 from witbench.systems.provider import Provider, refuse_arguments
 
 _LAYOUTS = [("id", "output"), *((key, code) for key in ("id", "iden") for code in LANGUAGES)]
 _IN_ZIP = "prediction.json"
+
+logger = logging.getLogger(__name__)
 
 
 @modelapi("replay")
@@ -34,23 +38,28 @@ class Replay(Provider):
         **arguments: Any,
     ) -> None:
         refuse_arguments("replay/", arguments)
-        self.file = file
+        self.file = file and as_typed(file)
+        self._has_warned = False
         super().__init__(model_name, base_url, config)
+
+    @cached_property
+    def _table(self) -> Table:
+        if not self.file:
+            raise UserError("replay/ needs its outputs. Add `-M file=PATH`.")
+        path = workspace.user_path(self.file)
+        return _read_zip(path) if path.suffix.lower() == ".zip" else read_table(path, *_LAYOUTS)
 
     @cached_property
     def outputs(self) -> dict[str, tuple[str, str]]:
         """By id: the output, and the English source where the file gives it."""
-        if not self.file:
-            raise UserError("replay/ needs its outputs. Add `-M file=PATH`.")
-        path = workspace.user_path(str(self.file))
-        table = _read_zip(path) if path.suffix.lower() == ".zip" else read_table(path, *_LAYOUTS)
-        (id_column, column), found = table.layout, dict[str, tuple[str, str]]()
-        for number, row in enumerate(table.rows, start=1):
+        id_column, column = self._table.layout
+        found: dict[str, tuple[str, str]] = {}
+        for number, row in zip(self._table.numbers, self._table.rows, strict=True):
             given = row[column], row.get("en", "")
             if not row[id_column]:
-                raise UserError(f"{path}: data row {number} has no id. Give every row one.")
+                raise UserError(f"{self.file}, row {number} has no id. Give every row one.")
             if found.setdefault(row[id_column], given) != given:
-                raise UserError(f"{path}: the id {row[id_column]!r} has two outputs. Keep one.")
+                raise UserError(f"{self.file} has two outputs for id {row[id_column]!r}. Keep one.")
         return found
 
     def fingerprint(self) -> str:
@@ -60,8 +69,14 @@ class Replay(Provider):
         cue = find_cue(messages)
         if cue is None:
             raise UserError("replay/ answers only the items of a witbench task. Run one.")
+        if (column := self._table.layout[1]) not in ("output", cue.item.language):
+            raise UserError(
+                f"{self.file} has translations into `{column}`, but the task asks for "
+                f"`{cue.item.language}`. Name the column to replay `output`."
+            )
         ids = [row_id for row_id in cue.item.rows or [cue.item.id] if row_id in self.outputs]
         if not ids:
+            self._warn_once(cue.item.id)
             return self.verbatim("", error="id not in the replay file")
         output, source = self.outputs[ids[0]]
         if source and normalise(source) != normalise(cue.item.plain):
@@ -71,6 +86,14 @@ class Replay(Provider):
             )
         return self.verbatim(output)
 
+    def _warn_once(self, missing: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                f"{self.file} lacks some ids of the data, such as {missing!r}, and those items "
+                f"fail. Its own are like {next(iter(self.outputs))!r}."
+            )
+
 
 def _read_zip(path: Path) -> Table:
     try:
@@ -78,7 +101,8 @@ def _read_zip(path: Path) -> Table:
             if archive.getinfo(_IN_ZIP).file_size > MAX_BYTES:
                 raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
             return read_table(Path(archive.extract(_IN_ZIP, folder)), *_LAYOUTS)
-    except (OSError, KeyError, zipfile.BadZipFile, zlib.error):
+    # A password or an unknown compression is a RuntimeError.
+    except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error):
         raise UserError(
             f"{path} is not a ZIP with {_IN_ZIP} at its top. Check the path, or give that file."
         ) from None

@@ -14,7 +14,7 @@ from witbench.harness.answers import Answer, read_answer
 from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY, Item
-from witbench.harness.runs import read_finished_log
+from witbench.harness.runs import find_logs, read_finished_log
 from witbench.harness.systems import split_fingerprint
 
 Flag = Annotated[bool, Parameter(negative="")]
@@ -37,7 +37,7 @@ def joker(
     """Write a wordplay run as a JOKER submission, with a row for every id of the data.
 
     Args:
-        log: The run's Inspect log.
+        log: The run's Inspect log, or a folder that holds only that one.
         year: 2022 is a JSON list, and 2025 a ZIP that holds one.
         team: The team's name, as registered with the lab.
         name: The run's name. The default is the model's.
@@ -46,8 +46,8 @@ def joker(
         output: The default is submissions/RUN_ID in the workspace.
         overwrite: Replace a different file of that name.
     """
-    model, answers = _answers(workspace.user_path(log), epoch)
-    name = name or model.rpartition("/")[2].replace("default", "deepl")
+    model, answers = _answers(_one_log(workspace.user_path(log)), epoch)
+    name = name or model.removesuffix("/default").rpartition("/")[2]
     run_id = re.sub(r"[^\w.-]+", "-", f"{team}_task_{3 if year == 2022 else 2}_{name}")
     keys = ("RUN_ID", "MANUAL", "id") if year == 2022 else ("run_id", "manual", "id_en")
     rows = [
@@ -69,6 +69,14 @@ def joker(
     if team == "TEAM":
         tell("The run id says TEAM. Give --team before you submit it.")
     print(path)
+
+
+def _one_log(given: Path) -> Path:
+    logs = find_logs([given])
+    if len(logs) != 1:
+        latest = f", such as the latest: {max(logs, key=lambda path: path.name)}" if logs else ""
+        raise UserError(f"{given} holds {len(logs)} logs. Give the one to submit{latest}.")
+    return logs[0]
 
 
 def _answers(path: Path, epoch: int | None) -> tuple[str, list[Answer]]:

@@ -39,7 +39,7 @@ class Installation:
 
 
 def find_vllm() -> Installation | None:
-    """A program and not an import, since vLLM pins other versions of torch and transformers."""
+    """A program and not an import, since vLLM pins other versions of torch and FastAPI."""
     if not (named := os.environ.get("WITBENCH_VLLM")):
         found = shutil.which("vllm")
     elif not (found := shutil.which(workspace.user_path(named))):

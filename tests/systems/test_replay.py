@@ -23,3 +23,9 @@ def test_the_fingerprint_follows_the_outputs(write_csv):
 def test_the_file_is_required():
     with pytest.raises(FatalError, match="-M file=PATH"):
         get_model("replay/mine")
+
+
+def test_translations_into_another_language_are_refused(translate, write_csv):
+    file = write_csv([{"id": "w001", "es": "Otro."}], "run.csv")
+    log = translate("replay/other", model_args={"file": file}, limit=1)
+    assert "translations into `es`" in log.error.message
