@@ -136,6 +136,8 @@ def _read(path: Path, language: str) -> list[Row]:
         ("wordplay",),
         ("id", "text"),
         ("id", "location"),
+        described=f"a JOKER layout: `id` and `en`, with any translations in `{language}`; `id_en` "
+        f"and `text_en` or `text_{language}`; `WORDPLAY`; or `id` and `text` or `location`",
     ).rows
     columns = {
         name: key for name, keys in spellings.items() for key in reversed(keys) if key in rows[0]

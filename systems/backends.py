@@ -50,12 +50,16 @@ class VllmAtUrl:
     model: Checkpoint
 
     @cached_property
+    def _reported(self) -> list[Any]:
+        return self.server.identity(self.model)
+
+    @property
     def identity(self) -> list[Any]:
-        return [ENGINE_VERSION, version("transformers"), "vllm", *self.server.identity(self.model)]
+        return [ENGINE_VERSION, version("transformers"), "vllm", *self._reported]
 
     @property
     def about(self) -> dict[str, str]:
-        return {"engine": f"vllm {self.identity[3]}"}
+        return {"engine": f"vllm {self._reported[0]}"}
 
     def engine(self, checkpoint: Checkpoint, max_rows: int) -> "VllmEngine":
         from witbench.systems.engine.loading import load_outline, load_tokenizer

@@ -47,7 +47,7 @@ class Replay(Provider):
         if not self.file:
             raise UserError("replay/ needs its outputs. Add `-M file=PATH`.")
         path = workspace.user_path(self.file)
-        return _read_zip(path) if path.suffix.lower() == ".zip" else read_table(path, *_LAYOUTS)
+        return _read_zip(path) if path.suffix.lower() == ".zip" else _read(path)
 
     @cached_property
     def outputs(self) -> dict[str, tuple[str, str]]:
@@ -95,12 +95,17 @@ class Replay(Provider):
             )
 
 
+def _read(path: Path) -> Table:
+    described = "the columns `id` and `output`, or a JOKER run's `id` or `id_en` and `fr`"
+    return read_table(path, *_LAYOUTS, described=described)
+
+
 def _read_zip(path: Path) -> Table:
     try:
         with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
             if archive.getinfo(_IN_ZIP).file_size > MAX_BYTES:
                 raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
-            return read_table(Path(archive.extract(_IN_ZIP, folder)), *_LAYOUTS)
+            return _read(Path(archive.extract(_IN_ZIP, folder)))
     # A password or an unknown compression is a RuntimeError.
     except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error):
         raise UserError(

@@ -1,7 +1,7 @@
 """`witbench generate`."""
 
-import importlib
 import json
+import sys
 import tempfile
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ from witbench.harness.answers import read_answer
 from witbench.harness.commands import JsonFlag
 from witbench.harness.errors import UserError
 from witbench.harness.evaluating import as_user_error, opened, raise_if_failed, solver_of
-from witbench.harness.inspect_glue import load_plugins, manifest_of, registry_lookup
+from witbench.harness.inspect_glue import load_plugins, manifest_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.settings import parse_settings
 from witbench.harness.suites import SystemSpec
@@ -50,8 +50,6 @@ def generate(
         solver_args: A solver argument, as key=value.
     """
     load_plugins()
-    if task and registry_lookup("task", f"witbench/{task}") is None:
-        raise UserError(f"There is no task {task!r}. Use a witbench task, such as punchline.")
     asked = {
         "temperature": temperature,
         "top_k": top_k,
@@ -70,10 +68,12 @@ def generate(
     with opened(system) as loaded, tempfile.TemporaryDirectory() as folder, as_user_error():
         manifest = manifest_of(loaded)
         task = task or (manifest.task if manifest else "punchline")
+        if not (try_out := getattr(sys.modules.get(f"witbench.tasks.{task}"), "try_out", None)):
+            raise UserError(f"There is no task {task!r} to try. Use one such as punchline.")
         if not text.strip() and task != "open_joke":
             raise UserError("The text is empty. Give the task's input, such as a set-up.")
         logs = inspect_ai.eval(
-            importlib.import_module(f"witbench.tasks.{task}").try_out(one_line(text), loaded),
+            try_out(one_line(text), loaded),
             model=loaded,
             solver=solver_of(system),
             epochs=n,

@@ -87,7 +87,7 @@ class Server:
         )
 
     def identity(self, model: Checkpoint) -> list[Any]:
-        """The server's own fingerprint covers its number format and any quantisation."""
+        """Its version, its own fingerprint (of number format and quantisation), and its context."""
         card = self.card_of(model)
         probe = {"model": card["id"], "prompt": [0], "max_tokens": 1, "temperature": 0}
         own = None

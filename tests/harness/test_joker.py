@@ -73,7 +73,7 @@ def test_a_test_file_has_no_references(save):
         ("id en", [("1", CLOCK), ("", BAKER)], "row 2 has no id"),
         ("en es", [(CLOCK, "Reloj.")], "Set language=es"),
         ("id_en text_fr", [("1", FRENCH[0])], "no English text"),
-        ("id english", [("1", CLOCK)], "needs the columns"),
+        ("id english", [("1", CLOCK)], "needs a JOKER layout"),
     ],
 )
 def test_bad_files_name_the_cause(save, columns, rows, message):

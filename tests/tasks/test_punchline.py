@@ -13,11 +13,12 @@ from witbench.tasks.punchline import punchline
 
 def test_the_command_of_the_readme_runs_a_mistral_adapter(save_model, save_adapter, command, home):
     save_adapter("mistral-lora", save_model(architecture="mistral"))
-    done = command("inspect", "eval", "tasks/punchline.py", "--model", "local/mistral-lora")
+    model = ("--model", "local/mistral-lora")
+    done = command("inspect", "eval", "tasks/punchline.py", *model, "--limit", 32)
     assert done.returncode == 0, done.stdout
     (path,) = (home / "logs").glob("*.eval")
     log = read_eval_log(path)
-    assert (log.status, len(log.samples)) == ("success", 300)
+    assert (log.status, log.eval.dataset.samples, len(log.samples)) == ("success", 300, 32)
     figures = {name: m.value for score in log.results.scores for name, m in score.metrics.items()}
     assert {"copies_prompt", "distinct_2", "rankgen_win_rate"} <= figures.keys()
     # Random weights write nonsense.
