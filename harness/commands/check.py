@@ -10,20 +10,13 @@ from cyclopts import Parameter
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.gate.baselines import is_baseline, save_baseline
+from witbench.harness.gate.baselines import is_baseline, load_baseline, save_baseline
 from witbench.harness.gate.checking import check_report
-from witbench.harness.gate.profiles import known_measures
+from witbench.harness.gate.options import BaselineArguments, Generation
+from witbench.harness.gate.profiles import check_metric
 from witbench.harness.gate.reports import Report, describe, summary_path
-from witbench.harness.gate.sides import (
-    BASELINE_SAMPLES,
-    SAMPLES,
-    BaselineArguments,
-    Generation,
-    refuse_outage,
-    resolve,
-)
+from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, refuse_outage, resolve
 from witbench.harness.gate.verdicts import ALPHA, MARGIN, MARGINS
-from witbench.harness.inspect_glue import load_plugins
 
 _STATUS = {"pass": 0, "regression": 1, "inconclusive": 3}
 
@@ -79,12 +72,17 @@ def baseline(
 
     Args:
         source: A log, or a model. One that samples is run for about 3,600 samples.
-        file: The JSON file to write, such as baselines/punchline.json.
+        file: The JSON file to write, such as baselines/punchline.json. If it exists, a model
+            is run on its task, data and scorers.
     """
     path = workspace.user_path(file)
     if path.exists() and not (path.is_file() and is_baseline(path)):
         raise UserError(f"{path} exists and is not a baseline. Name another file.")
-    (side,) = resolve([(source, options.model_args)], options, BASELINE_SAMPLES)
+    earlier = None
+    # A broken file is saved again too.
+    with suppress(UserError):
+        earlier = load_baseline(path).benchmark if path.exists() else None
+    (side,) = resolve([(source, options.model_args)], options, BASELINE_SAMPLES, earlier)
     refuse_outage(side)
     if side.run and not side.run.scores:
         raise UserError(f"{source} has no scores. Score it with `inspect score` first.")
@@ -93,14 +91,12 @@ def baseline(
 
 
 def _margins(metrics: Sequence[str], margin: float | None) -> dict[str, float]:
-    load_plugins()
     if margin is not None:
         _points(str(margin))
     margins = {}
     for entry in ",".join(metrics).split(",") if metrics else []:
         name, _, own = entry.strip().partition("=")
-        if name not in (known := known_measures()):
-            raise UserError(f"There is no metric {name!r}. Choose from: {', '.join(known)}.")
+        check_metric(name)
         margins[name] = _points(own) if own else margin or MARGINS.get(name, MARGIN)
     return margins
 
@@ -114,12 +110,17 @@ def _points(text: str) -> float:
 
 @contextmanager
 def _never_a_regression(summary: Path) -> Iterator[None]:
-    """Python exits with 1 on any crash. Nor may an earlier verdict stay in the summary."""
+    """Python exits with 1 on any crash. Nor may an earlier verdict outlive even a kill."""
+
+    def no_verdict(reason: str) -> None:
+        workspace.write_atomically(summary, Report("No verdict", [reason], {}).as_markdown())
+
+    no_verdict("The check did not finish.")
     try:
         yield
     except (Exception, SystemExit) as error:
         cause = f"The check broke off ({type(error).__name__}: {first_line(error)})."
         message = str(error) if isinstance(error, UserError) else cause
         with suppress(OSError):
-            workspace.write_atomically(summary, Report("No verdict", [message], {}).as_markdown())
+            no_verdict(message)
         raise UserError(message) from None

@@ -8,8 +8,9 @@ from cyclopts import Parameter, validators
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag
 from witbench.harness.gate.comparing import compare_report
+from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.reports import summary_path
-from witbench.harness.gate.sides import SAMPLES, BaselineArguments, Generation, resolve
+from witbench.harness.gate.sides import SAMPLES, resolve
 
 
 def compare(

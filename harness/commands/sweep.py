@@ -6,8 +6,9 @@ from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
 from witbench.harness.evaluating import build_task
-from witbench.harness.gate.profiles import Profile, known_measures
-from witbench.harness.gate.sides import Generation, run_side, trained_for
+from witbench.harness.gate.options import Generation
+from witbench.harness.gate.profiles import Profile, check_metric
+from witbench.harness.gate.sides import run_side, trained_for
 from witbench.harness.gate.sweeping import checkpoints_of, plot, points_of, sweep_report
 
 _INCOMPLETE = 2
@@ -34,10 +35,8 @@ def sweep(
     spec = options.task_spec(trained_for(next(iter(models.values()))))
     spec.epochs = options.epochs or 1
     task = build_task(spec)
-    if metric and metric not in known_measures():
-        raise UserError(
-            f"There is no metric {metric!r}. Choose from: {', '.join(known_measures())}."
-        )
+    if metric:
+        check_metric(metric)
     profiles, problems = dict[int, Profile](), list[str]()
     for step, model in models.items():
         system = options.system(model, options.model_args)

@@ -15,9 +15,8 @@ from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError, first_line, invalid_fields
 from witbench.harness.gate.profiles import Figure, Profile, known_measures
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.measures import Array
-from witbench.harness.tables import read_text
+from witbench.harness.tables import MAX_BYTES, read_text
 
 _KIND = re.compile(rb'"kind"\s*:\s*"witbench baseline"')
 _MAX_ITEMS = 100_000
@@ -69,7 +68,9 @@ _SAME_IN_BOTH = [name for name in Profile.__dataclass_fields__ if name in _Store
 
 def is_baseline(path: Path) -> bool:
     """Goes by a search, not a parse, so that a broken baseline is still reported as one."""
-    return path.suffix != ".eval" and bool(_KIND.search(path.read_bytes().replace(b"\0", b"")))
+    if path.suffix == ".eval" or path.stat().st_size > MAX_BYTES:
+        return False
+    return bool(_KIND.search(path.read_bytes().replace(b"\0", b"")))
 
 
 def save_baseline(profile: Profile, path: Path) -> None:
@@ -94,7 +95,6 @@ def load_baseline(path: Path) -> Profile:
     stored = _read(path)
     paths = {name: _each(value, path, _absolute) for name, value in stored.paths.items()}
     stored.benchmark.options |= paths
-    load_plugins()
     measures = known_measures()
     fields: dict[str, Any] = {name: getattr(stored, name) for name in _SAME_IN_BOTH} | {
         "positions": stored.positions or list(range(stored.items)),

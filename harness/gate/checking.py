@@ -16,7 +16,7 @@ from witbench.harness.gate.reports import (
 )
 from witbench.harness.gate.verdicts import COLLAPSES, Finding, at_stake, judge, overall
 from witbench.harness.measures import direction
-from witbench.harness.rendering import Grid
+from witbench.harness.terminal import Grid
 
 _SAME = "The two runs have the very same outputs, in the epochs that both have."
 

@@ -10,6 +10,7 @@ from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.gate.randomness import did_sample
 from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import Item
 from witbench.harness.measures import MEASURES, Array, Facts, Measure, share
 from witbench.harness.runs import Run, Scored
@@ -119,9 +120,15 @@ def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
 
 
 def known_measures() -> dict[str, Measure]:
+    load_plugins()
     known = {measure.name: measure for measures in MEASURES.values() for measure in measures}
     own = [replace(known["repeated"], name="repeated_exactly"), FAILED]
     return known | {measure.name: measure for measure in own}
+
+
+def check_metric(name: str) -> None:
+    if name not in (known := known_measures()):
+        raise UserError(f"There is no metric {name!r}. Choose from: {', '.join(known)}.")
 
 
 def figure_of(measure: Measure, scored: Scored, epochs: Sequence[int], *, sampled: bool) -> Figure:

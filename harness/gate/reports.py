@@ -1,24 +1,18 @@
 """A report, for a terminal and as Markdown."""
 
-import io
 import json
-import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.measures import direction
-from witbench.harness.rendering import Grid, escaped, markdown_table
+from witbench.harness.rendering import escaped, markdown_table
+from witbench.harness.terminal import Grid, as_text
 from witbench.harness.text import printable
 
 
@@ -38,18 +32,11 @@ class Report:
         content = {"format_version": 1, **self.content}
         return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
 
-    def as_text(self) -> str:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 160
-        text = io.StringIO()
-        console = Console(file=text, width=width)
-        for block in (self.title, *self.blocks):
-            console.print(Text(printable(block)) if isinstance(block, str) else _table(block))
-        return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
-
     def show(self, as_json: bool) -> None:
         """A reader that leaves early, as `head` does, must not change the exit status."""
+        text = self.as_json() if as_json else as_text([self.title, *self.blocks])
         try:
-            print(self.as_json() if as_json else self.as_text(), end="", flush=True)
+            print(text, end="", flush=True)
         except BrokenPipeError:
             sys.stdout = None
 
@@ -90,12 +77,3 @@ def signed(points: float) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def _table(grid: Grid) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for header in grid[0]:
-        table.add_column(Text(header), overflow="fold")
-    for cells in grid[1:]:
-        table.add_row(*(Text(printable(cell)) for cell in cells))
-    return table

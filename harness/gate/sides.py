@@ -3,28 +3,28 @@
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
 
-from cyclopts import Parameter, validators
 from inspect_ai import Task
-from pydantic import ValidationError
 
 from witbench.harness import workspace
+from witbench.harness.benchmarks import Benchmark
 from witbench.harness.commands import tell
-from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.errors import UserError
 from witbench.harness.evaluating import build_task, ensure_run
 from witbench.harness.gate.baselines import is_baseline, load_baseline
+from witbench.harness.gate.options import Generation, Pairs
 from witbench.harness.gate.planning import MAX_EPOCHS
 from witbench.harness.gate.profiles import Profile, inputs_hash, profile_of
 from witbench.harness.gate.randomness import will_sample
 from witbench.harness.hub import model_folder, weight_files
 from witbench.harness.items import KEY, Item
 from witbench.harness.manifest import MANIFEST_FILE, load_manifest
+from witbench.harness.process import tune_process
 from witbench.harness.runs import Run, find_logs, read_run
 from witbench.harness.samples import read_samples
-from witbench.harness.settings import parse_settings
 from witbench.harness.suites import SystemSpec, TaskSpec
 
 SAMPLES = 1200
@@ -32,51 +32,6 @@ SAMPLES = 1200
 BASELINE_SAMPLES = 3600
 """A baseline file is made once, and its luck is then part of every check."""
 _OUTAGE_SHARE = 0.01
-
-Pairs = list[str] | None
-BaselineArguments = Annotated[
-    Pairs, Parameter(name="-B", negative="", help="As -M, for a baseline that is a model.")
-]
-
-
-@Parameter(name="*", negative="", group="For a model that has to be run")
-@dataclass(frozen=True, kw_only=True)
-class Generation:
-    task: str | None = None
-    """The default is that of a stored run, or of the checkpoint, or else punchline."""
-    task_args: Annotated[Pairs, Parameter(name="-T")] = None
-    """A task option, as key=value."""
-    limit: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
-    """Only so many items."""
-    epochs: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=1000))] = None
-    """Outputs an item."""
-    model_args: Annotated[Pairs, Parameter(name="-M")] = None
-    """A model argument, as key=value."""
-    settings: Annotated[Pairs, Parameter(name="--set")] = None
-    """A decoding setting, such as temperature=0.7."""
-    solver: str | None = None
-    """Such as witbench/three_step."""
-    solver_args: Annotated[Pairs, Parameter(name="-S")] = None
-    """A solver argument, as key=value."""
-
-    def system(self, model: str, model_args: Pairs) -> SystemSpec:
-        chosen = {
-            "model": model,
-            "model_args": parse_settings(model_args),
-            "solver": self.solver,
-            "solver_args": parse_settings(self.solver_args),
-        }
-        try:
-            return SystemSpec.model_validate(parse_settings(self.settings) | chosen)
-        except ValidationError as error:
-            raise UserError(f"Bad settings: {invalid_fields(error).lstrip(': ')}.") from None
-
-    def task_spec(self, name: str, stored_options: dict[str, Any] | None = None) -> TaskSpec:
-        given = parse_settings(self.task_args)
-        if own := given.keys() & TaskSpec.model_fields.keys():
-            raise UserError(f"`{min(own)}` is not a task option. See --help.")
-        options = {k: v for k, v in (stored_options or {}).items() if v is not None} | given
-        return TaskSpec(name=self.task or name, limit=self.limit, **options)
 
 
 @dataclass(frozen=True)
@@ -86,8 +41,15 @@ class Side:
     """A baseline file has none."""
 
 
-def resolve(sources: Sequence[tuple[str, Pairs]], options: Generation, samples: int) -> list[Side]:
-    """Each source comes with its model arguments. Models are run on the items of a stored run."""
+def resolve(
+    sources: Sequence[tuple[str, Pairs]],
+    options: Generation,
+    samples: int,
+    usual: Benchmark | None = None,
+) -> list[Side]:
+    """Each source comes with its model arguments. Models are run on the items of a stored run,
+    or else on the `usual` task with its options."""
+    tune_process()
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
     stored = [each.profile for each in found if isinstance(each, Side)]
     systems = [each for each in found if isinstance(each, SystemSpec)]
@@ -98,9 +60,10 @@ def resolve(sources: Sequence[tuple[str, Pairs]], options: Generation, samples: 
         return [each for each in found if isinstance(each, Side)]
     if stored:
         spec, task = _task_like(stored[0], options)
+    elif usual and options.task in (None, usual.task):
+        task = build_task(spec := options.task_spec(usual.task, usual.options))
     else:
-        spec = options.task_spec(trained_for(systems[-1].model))
-        task = build_task(spec)
+        task = build_task(spec := options.task_spec(trained_for(systems[-1].model)))
     return [
         each if isinstance(each, Side) else _generated(each, spec, task, options.epochs, samples)
         for each in found
@@ -125,8 +88,10 @@ def trained_for(model: str) -> str:
 
 
 def run_side(spec: TaskSpec, task: Task, system: SystemSpec) -> Side:
-    # Inspect's display writes to standard output, which must hold only the result when piped.
-    run = ensure_run(spec, task, system, "rich" if sys.stdout.isatty() else "none")
+    # Inspect shows its progress on standard output, which must hold only the result when piped.
+    live = sys.stdout.isatty()
+    with redirect_stdout(sys.stdout if live else sys.stderr):
+        run = ensure_run(spec, task, system, "rich" if live else "plain")
     return Side(profile_of(run), run)
 
 
@@ -140,10 +105,10 @@ def _stored(source: str) -> Side | None:
         return None
     if is_baseline(path):
         return Side(load_baseline(path))
-    if path.suffix != ".eval" and b'"eval"' not in path.read_bytes():
+    if path.suffix != ".eval" and (path.suffix != ".json" or b'"eval"' not in path.read_bytes()):
         raise UserError(
-            f"{path} is neither a log nor a baseline file. Give outputs that were made elsewhere "
-            "as `replay/NAME -M file=PATH`."
+            f"{path} is neither a log nor a baseline file. Give a checkpoint as its folder, and "
+            "outputs that were made elsewhere as `replay/NAME -M file=PATH`."
         )
     run = read_run(path)
     return Side(profile_of(run), run)
@@ -152,7 +117,9 @@ def _stored(source: str) -> Side | None:
 def _model(source: str) -> str:
     path = workspace.user_path(source)
     if path.is_dir():
-        return f"local/{source}"
+        # `local/` looks in checkpoints/ first, where another model may have this name.
+        namesake = (workspace.checkpoints() / source).resolve()
+        return f"local/{path if namesake.exists() and namesake != path else source}"
     if "/" not in source or source[0] in "./~" or path.suffix in (".eval", ".json"):
         raise UserError(
             f"There is no file {path}. Give a log, a baseline file, or a model such as local/NAME."

@@ -7,13 +7,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from witbench.harness.errors import UserError
+from witbench.harness.gate.comparing import ALPHA
 from witbench.harness.gate.profiles import Profile, shared_figures
 from witbench.harness.gate.reports import Report, labelled, optimised_notes, p_value
 from witbench.harness.measures import direction
-from witbench.harness.rendering import Grid, with_interval
+from witbench.harness.rendering import with_interval
 from witbench.harness.statistics import Estimate, estimate, holm, paired
+from witbench.harness.terminal import Grid
 
-ALPHA = 0.05
 _ALSO_SHOWN = ("failed", "repeated", "copies_prompt", "copies_own_data", "untranslated")
 
 
@@ -57,7 +58,7 @@ def sweep_report(
     name: str, profile: Profile, points: Sequence[Point], metric: str, problems: Sequence[str]
 ) -> Report:
     """`profile` is that of any step."""
-    best = next(point.step for point in points if point.p is None)
+    best = _best_step(points)
     level = [str(point.step) for point in points if point.step != best and not point.worse]
     outcome = f"Step {best} has the best {metric}."
     outcome += f" These cannot be told from it: {', '.join(level)}." * bool(level)
@@ -86,7 +87,7 @@ def plot(points: Sequence[Point], metric: str, title: str) -> bytes:
     values, lows, highs = zip(*(asdict(p.figures[metric]).values() for p in points), strict=True)
     axes.fill_between(steps, lows, highs, alpha=0.2, linewidth=0, label="95% interval")
     axes.plot(steps, values, marker="o")
-    best = next(point.step for point in points if point.p is None)
+    best = _best_step(points)
     axes.axvline(best, color="grey", linestyle=":", label="best")
     axes.set(xlabel="step", ylabel=metric + " (lower is better)" * (direction(metric) < 0))
     axes.set_title(title, fontsize="medium", parse_math=False, wrap=True)
@@ -95,6 +96,10 @@ def plot(points: Sequence[Point], metric: str, title: str) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="png")
     return content.getvalue()
+
+
+def _best_step(points: Sequence[Point]) -> int:
+    return next(point.step for point in points if point.p is None)
 
 
 def _estimates(profile: Profile) -> dict[str, Estimate]:

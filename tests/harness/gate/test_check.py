@@ -236,3 +236,23 @@ def test_an_adapter_damaged_under_its_own_name_fails(
     status, report = check("local/tuned", home / "b.json", "--metric", "chrf", *options)
     assert status == 1
     assert "chrf" in regressions(report)
+
+
+def test_an_earlier_verdict_does_not_outlive_an_interruption(replayed, check, monkeypatch, home):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    assert check(good := replayed(), good)[0] == 0
+    monkeypatch.setattr(command_module, "resolve", interrupt)
+    assert check(good, good)[0] == 130
+    assert (home / "results" / "check.md").read_text().startswith("## No verdict")
+
+
+def test_a_baseline_that_is_saved_again_keeps_its_task_and_data(replayed, witbench, home):
+    witbench("baseline", replayed(), home / "b.json")
+    before = json.loads((home / "b.json").read_text())
+    status, out, err = witbench("baseline", "control/echo", home / "b.json")
+    after = json.loads((home / "b.json").read_text())
+    assert (status, out, after["system"]) == (0, "", "control/echo")
+    assert "12/ 12" in err
+    assert (after["signature"], after["benchmark"]) == (before["signature"], before["benchmark"])
