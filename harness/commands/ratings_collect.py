@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from witbench.harness import workspace
 from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
+from witbench.harness.process import tune_process
 from witbench.harness.ratings import sheets
 from witbench.harness.ratings.columns import FileOptions
 from witbench.harness.ratings.design import Design, plan_study
@@ -20,6 +21,7 @@ from witbench.harness.ratings.files import read_rating_table
 from witbench.harness.ratings.returned import codes_in
 from witbench.harness.ratings.store import folder, opened, stored_studies
 from witbench.harness.ratings.studies import Study
+from witbench.harness.result_files import csv_table
 from witbench.harness.tables import read_text
 
 MAX_SHEETS = 1000
@@ -54,6 +56,7 @@ def export(
         )
     if delimiter and form != "csv":
         raise UserError("Only CSV has a delimiter. Give --format csv.")
+    tune_process()
     study = plan_study(logs, design, raters, each)
     if raters > len(study.units) * each:
         raise UserError(
@@ -70,7 +73,7 @@ def export(
     with opened() as store:
         study = store.register(study)
     key = folder() / f"{study.name}-key.csv"
-    workspace.write_atomically(key, sheets.as_csv(sheets.key_grid(study)))
+    workspace.write_atomically(key, sheets.key_csv(study))
     workspace.write_atomically(target / "instructions.txt", sheets.instructions(study))
     for number, (path, codes) in enumerate(zip(paths, dealt, strict=True), start=1):
         if path.exists():
@@ -78,7 +81,7 @@ def export(
             continue
         grid = sheets.sheet_grid(study, number, codes)
         content = (
-            sheets.as_csv(grid, delimiter or ";")
+            csv_table(grid[0], grid[1:], delimiter or ";")
             if form == "csv"
             else sheets.as_workbook(grid, study)
         )

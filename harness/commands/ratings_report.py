@@ -7,7 +7,7 @@ from pathlib import Path
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.ratings import sheets
+from witbench.harness.process import tune_process
 from witbench.harness.ratings.columns import FileOptions
 from witbench.harness.ratings.importing import read_batches
 from witbench.harness.ratings.ledger import Ledger
@@ -16,6 +16,7 @@ from witbench.harness.ratings.report import Report, analyse, as_data, ratings_gr
 from witbench.harness.ratings.report_text import report_text
 from witbench.harness.ratings.scales import scale_named
 from witbench.harness.ratings.store import opened, stored_studies, study_named
+from witbench.harness.result_files import csv_table
 
 _USUAL_FILE = FileOptions()
 
@@ -38,12 +39,14 @@ def report(
         raise UserError("A report is of files or of a stored study. Leave out one of them.")
     if not files and options not in (_USUAL_FILE, FileOptions(scale=options.scale)):
         raise UserError("The options for reading a file need one. Name it, or leave them out.")
+    tune_process()
     found, ratings = _of_files(files, options) if files else _of_store(study, options.scale)
     if save:
         path = workspace.user_path(save)
         if path.exists() or path.suffix.lower() != ".csv":
             raise UserError(f"{path} exists, or does not end in .csv. Give --save another name.")
-        workspace.write_atomically(path, sheets.as_csv(ratings_grid(found.study, ratings)))
+        header, *rows = ratings_grid(found.study, ratings)
+        workspace.write_atomically(path, csv_table(header, rows))
     if as_json:
         print(json.dumps(as_data(found), indent=1, ensure_ascii=False))
     else:

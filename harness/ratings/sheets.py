@@ -1,6 +1,5 @@
 """Blind rating sheets, and their key."""
 
-import csv
 import heapq
 import io
 import random
@@ -9,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from witbench.harness.ratings.records import shown
 from witbench.harness.ratings.scales import FUNNINESS
 from witbench.harness.ratings.studies import Study, Unit
-from witbench.harness.result_files import spreadsheet_text
+from witbench.harness.result_files import csv_table
 from witbench.harness.terminal import Grid
 from witbench.harness.text import printable
 
@@ -41,13 +40,14 @@ def sheet_grid(study: Study, number: int, codes: Iterable[str]) -> Grid:
     return grid
 
 
-def key_grid(study: Study) -> Grid:
+def key_csv(study: Study) -> str:
     writers = _writers(study)
-    return [["code", "systems", "prompt", "text"]] + [
+    rows = (
         [code, "; ".join(writers[key]), unit.context, text]
         for code, unit in study.units.items()
         for key, text in zip(_keys(unit), unit[1:], strict=False)
-    ]
+    )
+    return csv_table(["code", "systems", "prompt", "text"], rows)
 
 
 def instructions(study: Study) -> str:
@@ -64,13 +64,6 @@ def instructions(study: Study) -> str:
         "Do not change the other columns. Some texts were written by machines, and unchecked.",
     ]
     return "\ufeff" + "\r\n".join(lines) + "\r\n"
-
-
-def as_csv(grid: Grid, delimiter: str = ",") -> bytes:
-    content = io.StringIO()
-    csv.writer(content, delimiter=delimiter).writerows(map(spreadsheet_text, row) for row in grid)
-    # Without the byte order mark, Excel does not read the file as UTF-8.
-    return content.getvalue().encode("utf-8-sig")
 
 
 def as_workbook(grid: Grid, study: Study) -> bytes:

@@ -67,10 +67,14 @@ def opened() -> Iterator["Store"]:
             # A commit returns only once it is on the disk.
             connection.execute("PRAGMA synchronous = FULL")
             yield Store(connection)
+    except sqlite3.OperationalError as error:
+        raise UserError(
+            f"Cannot use {store_path()} ({first_line(error)}). What it holds is safe. Check the "
+            "free space and its permissions, and try again."
+        ) from None
     except sqlite3.Error as error:
         raise UserError(
-            f"Cannot use {store_path()} ({first_line(error)}). Check its permissions and the "
-            "free space, or restore it from a copy."
+            f"{store_path()} is damaged ({first_line(error)}). Restore it from a copy."
         ) from None
 
 

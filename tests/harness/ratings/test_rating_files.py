@@ -132,3 +132,30 @@ def test_scales():
     for bad in ("5-1", "0-1000", "likert"):
         with pytest.raises(UserError):
             scale_named(bad)
+
+
+def test_the_output_is_what_was_rated_and_not_the_reference_beside_it(read):
+    file = read("setup,punchline,Output,rating\nWhy?,The real one.,NA,2\nHow?,Another.,42,3\n")
+    assert said(file) == [("42", "anna", 3), ("NA", "anna", 2)]
+    assert file.columns == "ratings from rating; texts from Output; prompts from setup"
+
+
+def test_columns_beside_the_raters_are_not_taken_for_raters(read):
+    twins = "text,annotator1,score1,annotator2,score2\na,1,5,2,4\n"
+    with pytest.raises(UserError, match="`annotator1` and `score1`"):
+        read(twins)
+    assert [r.value for r in read(twins, rating_column="score1,score2").ratings] == [5, 4]
+    lettered = read("text,scores,Rater A,Rater S,Rater T\na,9,1,2,3\n")
+    assert [rating.value for rating in lettered.ratings] == [1, 2, 3]
+    two_texts = read("id,text_a,score_a,text_b,score_b\n1,x,1,y,2\n")
+    assert said(two_texts) == [("x", "anna", 1), ("y", "anna", 2)]
+
+
+def test_a_last_punchline_may_read_like_a_summary(read):
+    assert len(read("setup,punchline,rating\nWhat is an average bully?,Mean.,2\n").ratings) == 1
+
+
+def test_rows_without_texts_or_ids_are_not_those_of_another_file(report, table):
+    header = ["system", "rater", "rating"]
+    files = [table(f"{n}.csv", [header, ["m", "ann", 2], ["m", "ann", 3 + n]]) for n in range(2)]
+    assert report(*files, "--scale", "1-5")["systems"]["m"]["mean"] == 2.75

@@ -1,3 +1,5 @@
+import resource
+
 import pytest
 
 LONG = [["system", "text", "rater", "rating"], ["m", "Été ?", "ann", 2], ["m", "Жук", "ann", 5]]
@@ -10,7 +12,7 @@ def test_importing_again_changes_nothing_even_from_a_resaved_copy(ratings, repor
     copies = [
         table("a.csv", LONG),
         table("sorted.xlsx", [LONG[0], *LONG[:0:-1]]),
-        table("russian.csv", LONG, ";", "cp1251"),
+        table("western.csv", LONG, ";", "cp1252"),
     ]
     assert ratings("import", *copies, "--scale", "1-5").count(": 0 new") == 3
     assert report() == before
@@ -88,3 +90,38 @@ def test_an_excluded_rater_is_left_out_until_it_is_undone(ratings, refusal, repo
     assert report()["systems"]["m"]["mean"] == 3.5
     ratings("exclude", "bob", "--study", "s", "--undo")
     assert report()["systems"]["m"]["mean"] == pytest.approx(2.5)
+
+
+def test_a_longer_file_may_repeat_a_stored_text_under_an_earlier_id(ratings, report, table):
+    header, rows = ["id", "text", "rater", "rating"], [[n, "Again.", "ann", n] for n in (1, 2, 3)]
+    for some, new in [(rows[1:2], 1), (rows, 2), (rows[2:], 0)]:
+        assert f": {new} new" in ratings("import", table("a.csv", [header, *some]), "--scale=1-5")
+    assert (report()["ratings"], report()["systems"]["a"]["mean"]) == (3, 2)
+
+
+def test_a_whole_copy_mends_one_that_lost_its_letters(ratings, report, table, home):
+    ratings("import", table("western.csv", LONG, ";", "cp1252"), "--scale=1-5")
+    said = ratings("import", table("whole.xlsx", LONG), "--scale=1-5")
+    assert "0 new ratings, 1 replaced, 1 already there" in said
+    assert report("--save", home / "all.csv")["ratings"] == 2
+    assert "Жук" in (home / "all.csv").read_text(encoding="utf-8")
+
+
+def test_a_file_that_cannot_be_read_is_not_passed_over_in_a_folder(refusal, table, home):
+    table("anna.csv", ONE_RATER)
+    (home / "boris.ods").write_bytes(b"PK")
+    assert "boris.ods" in refusal("import", home, "--scale=1-5")
+
+
+def test_a_full_disk_leaves_the_store_as_it_was(ratings, refusal, report, table):
+    ratings("import", table("a.csv", LONG), "--scale=1-5")
+    before = report()
+    large = table("b.csv", [LONG[0], *(["m", f"{n} " * 100, "bob", 3] for n in range(500))])
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        error = refusal("import", large, "--scale=1-5")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "free space" in error
+    assert report() == before

@@ -61,7 +61,7 @@ def test_sheets_come_back_from_spreadsheets_renamed_sorted_and_recoded(
     first, second, third = (filled(path, by_taste) for path in export("--format", "csv"))
     third[1][3:] = ["", "x"]
     files = [
-        table("Анна.csv", [first[0], *sorted(first[1:])], ";", "cp1251"),
+        table("Анна.csv", [first[0], *sorted(first[1:])], "\t", "utf-16"),
         table("Benoît.csv", second, ";", "cp1252"),
         table("copy of sheet.xlsx", [["My ratings"], *third]),
     ]
@@ -138,3 +138,17 @@ def test_the_other_tasks_reach_their_boards(evaluate, ratings, table, home, task
     ratings("import", table("done.csv", [header, *done]))
     (ranking,) = [c for c in rated({"s": read_run(home / log).answers}) if c.ranks]
     assert (ranking.systems["s"].estimate.value, ranking.systems["s"].items) == (1, 6)
+
+
+def test_an_interrupted_export_is_finished_and_keeps_what_was_filled_in(export, table):
+    paths = export()
+    last, begun = rows_of(paths[2]), filled(paths[0], by_taste)
+    paths[2].unlink()
+    table("sheets/rater-1.xlsx", begun)
+    assert export() == paths
+    assert (rows_of(paths[0]), rows_of(paths[2])) == (begun, last)
+
+
+def test_a_sheet_with_flags_alone_has_no_report(export, table, refusal):
+    header, row, *_ = rows_of(export()[0])
+    assert "no ratings" in refusal("report", table("flags.csv", [header, [*row[:-1], "x"]]))
