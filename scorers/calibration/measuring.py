@@ -25,6 +25,8 @@ from witbench.scorers.calibration.report import Calibration, Row
 
 VERSION = 1
 
+_AT_ONCE = 2000
+_NO_MODEL = ModelName("none/none")
 _ONLY_WHEN_ASKED = {"second_identifier_rate"}
 """By default it is `identifier_rate` again."""
 _NEED_A_PROMPT = {"rankgen", "similarity"}
@@ -43,14 +45,15 @@ class Bench:
         self._places = np.array(
             [[material.outputs[s].item.position for s in u.sides] for u in units]
         )
-        self._spoiled: dict[str, list[Output]] = {}
+        self._states = [_state(output) for output in material.outputs.values()]
+        self._spoiled: dict[str, list[TaskState]] = {}
         self._notes = list(material.notes)
 
     async def calibrate(self, names: Sequence[str], options: Mapping[str, Any]) -> Calibration:
         """Without `names`, every scorer that applies. One that was asked for must apply."""
         factories = _factories(names, options)
         for control in self._material.controls if self._sound else ():
-            self._spoiled[control] = await control_outputs(control, self._sound)
+            self._spoiled[control] = list(map(_state, await control_outputs(control, self._sound)))
         rows, skipped = dict[str, Row](), dict[str, str]()
         for name, factory in factories.items():
             try:
@@ -76,19 +79,20 @@ class Bench:
         )
 
     async def _rows(self, name: str, scorer: Scorer) -> dict[str, Row]:
-        outputs = list(self._material.outputs.values())
+        outputs, states = list(self._material.outputs.values()), self._states
         if name in _NEED_A_PROMPT and not outputs[0].item.plain:
             raise UserError("It needs a prompt. Give --task punchline to divide the jokes.")
         if name in _FIT_WITHOUT_A_REFERENCE and not outputs[0].item.references:
             if self._material.task != "punchline":
                 raise UserError("It compares punchlines with references, and there are none.")
-            outputs = [
-                o._replace(item=o.item.model_copy(update={"references": [o.text]})) for o in outputs
+            states = [
+                _state(o._replace(item=o.item.model_copy(update={"references": [o.text]})))
+                for o in outputs
             ]
         # A scorer that does not apply says so at the first text.
-        await _facts(scorer, outputs[0])
+        await _facts(scorer, states[0])
         tell(f"Scoring {len(outputs):,} texts with {name}.")
-        facts = await _all_facts(scorer, outputs)
+        facts = await _all_facts(scorer, states)
         if seen := sum(each.get("out_of_fold", False) for each in facts):
             self._notes.append(
                 f"{name} was trained on {seen:,} of these texts or their set-ups. Each is scored "
@@ -140,16 +144,26 @@ def _accepted(factory: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-async def _all_facts(scorer: Scorer, outputs: Sequence[Output]) -> list[Facts]:
-    return await asyncio.gather(*(_facts(scorer, output) for output in outputs))
-
-
-async def _facts(scorer: Scorer, output: Output) -> Facts:
+def _state(output: Output) -> TaskState:
+    """As Inspect would hand it to the scorers."""
     item, reply = output.item, ModelOutput.from_content("rated", output.text)
     reply.metadata = {VERBATIM: True}
-    about = {KEY: item.model_dump()}
-    state = TaskState(
-        ModelName("none/none"), item.id, output.run, "", [], output=reply, metadata=about
-    )
-    score = await scorer(state, Target(item.references))
-    return {"epoch": output.run, "position": item.position, **((score and score.metadata) or {})}
+    target, about = Target(item.references), {KEY: item.model_dump()}
+    return TaskState(_NO_MODEL, item.id, output.run, "", [], target, output=reply, metadata=about)
+
+
+async def _all_facts(scorer: Scorer, states: Sequence[TaskState]) -> list[Facts]:
+    found: list[Facts] = []
+    for start in range(0, len(states), _AT_ONCE):
+        if start:
+            tell(f"  {start:,} of {len(states):,}")
+        found += await asyncio.gather(
+            *(_facts(scorer, s) for s in states[start : start + _AT_ONCE])
+        )
+    return found
+
+
+async def _facts(scorer: Scorer, state: TaskState) -> Facts:
+    score = await scorer(state, state.target)
+    where = {"epoch": state.epoch, "position": state.metadata[KEY]["position"]}
+    return where | ((score and score.metadata) or {})

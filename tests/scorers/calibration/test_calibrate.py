@@ -157,3 +157,27 @@ def test_bad_input_is_refused(witbench, write_csv, rated_rows, home, arguments, 
     status, _, errors = witbench("calibrate", "--ratings", write_csv(rated_rows), *arguments)
     assert (status, message in errors) == (2, True), errors
     assert not (home / "results").exists()
+
+
+def test_a_question_is_chosen_among_jokers_and_every_rated_text_counts(calibrate, write_csv):
+    outputs = {
+        "good": "Le boulanger {} est dans le pétrin.",
+        "twin": "Le boulanger {} est dans le pétrin.",
+        "lazy": "Baker {} is in a mess.",
+        "cut": "Le boulanger {} est dans le",
+    }
+    rows = [
+        {"run_id": name, "en": f"Baker {n} is in a mess.", "fr": text.format(n)}
+        | {"valid": name != "cut", "nonsense": name == "cut"}
+        for n in range(3)
+        for name, text in outputs.items()
+    ]
+    found = calibrate("--ratings", write_csv(rows), "--question", "nonsense")
+    assert (found["task"], found["question"], found["texts"]) == ("wordplay", "nonsense", 12)
+    assert found["scorers"]["unfinished"]["spearman"] == pytest.approx(1)
+
+
+def test_a_joke_that_two_systems_told_counts_for_each(calibrate, write_csv, rated_rows):
+    rows = [row | {"system": system} for row in rated_rows for system in "ab"]
+    odd = [{"text": text, "score1": 1, "score2": 2, "system": "a"} for text in ("NA", "42")]
+    assert calibrate("--ratings", write_csv([*rows, *odd]))["texts"] == 26
