@@ -3,25 +3,31 @@
 import importlib
 import json
 import re
-import shutil
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from witbench.finetune import processes, snapshots
-from witbench.finetune.job import Folders, RecipeSettings, Trained
+from witbench.finetune.job import RecipeSettings, Trained
 from witbench.finetune.launching import check_launch
+from witbench.finetune.staging import folders_of, staged
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError, invalid_fields
-from witbench.harness.manifest import Manifest, save_training_data
+from witbench.harness.hub import model_folder
+from witbench.harness.manifest import Manifest, learnt_from, load_manifest, save_training_data
+from witbench.harness.process import tune_process
 from witbench.harness.recipes import Recipe, recipes
 from witbench.harness.settings import parse_settings
+
+# torch, safetensors and tokenizers tell these apart from other errors only by their words.
+_FULL_DISK = "No space left|quota exceeded|File too large|StreamWriter failed|unexpected pos"
+_FULL_MEMORY = "out of memory|can't allocate memory"
 
 
 def train(
@@ -53,7 +59,7 @@ def train(
         _list(list(known.values()), as_json)
         return
     named = {"data": data, "base": base, "name": name}
-    given = parse_settings(changes) | {key: value for key, value in named.items() if value}
+    given = parse_settings(changes) | {k: v for k, v in named.items() if v is not None}
     trainer = importlib.import_module(f"witbench.finetune.{known[recipe].trainer}")
     settings = _settings(trainer.Settings, known[recipe], size, given)
     if list_recipes:
@@ -62,9 +68,13 @@ def train(
     snapshots.check(known[recipe].trainer, settings.model_dump())
     with processes.joined(on_cpu=check_launch(known[recipe], settings)):
         if not processes.is_first():
-            processes.assist(partial(trainer.train, settings), _staged(settings).progress)
+            processes.assist(partial(trainer.train, settings), folders_of(settings.name).progress)
             return
-        manifest = _train_into_place(trainer.train, settings, recipe, size)
+        tune_process()
+        with _naming_what_ran_out(), staged(settings.name) as folders:
+            manifest = _manifest(trainer.train(settings, folders), settings, recipe, size)
+            snapshots.complete(folders.checkpoint, manifest)
+            manifest.save(folders.checkpoint)
     tell(f"Saved {workspace.checkpoints() / settings.name}.")
     if as_json:
         print(manifest.model_dump_json(indent=1))
@@ -112,40 +122,27 @@ def _short_name(base: object) -> str:
     return re.sub(r"[^\w.-]+", "-", Path(str(base)).name.lower()).strip(".-") or "custom"
 
 
-def _staged(settings: RecipeSettings) -> Folders:
-    staging = workspace.checkpoints() / f".{settings.name}.training"
-    return Folders(staging / "checkpoint", staging / "progress")
-
-
-def _train_into_place(
-    run: Callable[[Any, Folders], Trained], settings: RecipeSettings, recipe: str, size: str
-) -> Manifest:
-    """The checkpoint appears whole or not at all, and never over another."""
-    target, folders = workspace.checkpoints() / settings.name, _staged(settings)
-    staging = folders.checkpoint.parent
-    staging.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def _naming_what_ran_out() -> Iterator[None]:
     try:
-        lock = FileLock(staging / "lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"{settings.name} is being trained. Wait, or use another --name.") from None
-    with lock:
-        try:
-            if target.exists():
-                raise UserError(f"{target} exists. Use another --name, or move it away.")
-            shutil.rmtree(folders.checkpoint, ignore_errors=True)
-            folders.checkpoint.mkdir()
-            manifest = _manifest(run(settings, folders), settings, recipe, size)
-            snapshots.complete(folders.checkpoint, manifest)
-            manifest.save(folders.checkpoint)
-            folders.checkpoint.rename(target)
-            shutil.rmtree(folders.progress, ignore_errors=True)
-        finally:
-            if not folders.progress.exists():
-                shutil.rmtree(staging)
-    return manifest
+        yield
+    except Exception as error:
+        if re.search(_FULL_DISK, str(error)):
+            raise UserError(
+                f"There is no room for the checkpoint in {workspace.checkpoints()}. Free some "
+                "space; the same command then resumes."
+            ) from None
+        if re.search(_FULL_MEMORY, str(error)):
+            raise UserError(
+                "Training ran out of memory. Lower `micro_batch` with --set, which changes no "
+                "update, or use a smaller --base."
+            ) from None
+        raise
 
 
 def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str) -> Manifest:
+    """A model can still retell what its base learnt from, and game what its base was paid by."""
+    base = load_manifest(model_folder(settings.base))
     return Manifest(
         recipe=recipe,
         size=size,
@@ -153,11 +150,11 @@ def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str
         task=trained.task,
         prompt=trained.prompt,
         base_weights=trained.base_weights,
-        training_data=save_training_data(trained.examples),
+        training_data=save_training_data([*learnt_from(base), *trained.examples]),
         rows=trained.rows,
         outcome=trained.outcome,
         note=trained.note,
         system_prompt=trained.system_prompt,
         decoding=trained.decoding,
-        optimised_against=trained.optimised_against,
+        optimised_against=[*(base.optimised_against if base else ()), *trained.optimised_against],
     )

@@ -10,11 +10,13 @@ from witbench.harness.jokes import Joke
 
 
 class RecipeSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
 
     name: str = Field(pattern=r"^\w[\w.+-]*$", max_length=100)
-    base: str
-    data: str
+    base: str = Field(min_length=1)
+    data: str = Field(min_length=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     max_examples: int | None = Field(default=None, ge=1)
     max_validation: int = Field(default=2000, ge=1)

@@ -42,7 +42,7 @@ def record_of(step: int, texts: Sequence[str], log_odds: Sequence[float], kl: fl
 
 
 class CollapseSettings(BaseModel):
-    max_kl: float = Field(default=20, gt=0)
+    max_kl: float = Field(default=20, gt=0, allow_inf_nan=True)
     """In nats a sample, from the frozen copy."""
     min_diversity: float = Field(default=0.6, ge=0, lt=1)
     """Of distinct word pairs, as a share of what the first batch had."""

@@ -19,7 +19,6 @@ from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.items import Item
-from witbench.harness.manifest import learnt_from
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.identifier import NAMES
 from witbench.scorers.identifiers import find_identifier
@@ -45,11 +44,11 @@ class Settings(RecipeSettings, LoopSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
+    jokes = training_jokes(settings, "open_joke")
     base, identifier = find_checkpoint(settings.base), find_identifier(settings.reward)
     manifest = base.manifest
     if manifest and manifest.prompt not in (START, LEAD_IN):
         raise UserError(f"{base.name} was not trained on open_joke. Start from `gpt2-jokes`.")
-    jokes = training_jokes(settings, "open_joke")
     prompter = Prompter(load_tokenizer(base), (manifest and manifest.prompt) or LEAD_IN)
     model = load_model(base, pick_device(settings.device), torch.float32, as_base=True)
     if model.config.is_encoder_decoder:
@@ -73,8 +72,6 @@ def train(settings: Settings, folders: Folders) -> Trained:
     model.save_pretrained(folders.checkpoint)
     prompter.tokenizer.save_pretrained(folders.checkpoint)
     save_history(progress.records, before, kept.step, folders.checkpoint)
-    # What it can retell is what its base learnt from.
-    learnt = learnt_from(manifest)
     outcome: dict[str, Any] = {
         "steps": len(progress.records) - 1,
         "kept_step": kept.step,
@@ -86,13 +83,13 @@ def train(settings: Settings, folders: Folders) -> Trained:
     }
     return Trained(
         task="open_joke",
-        examples=[*learnt, *(jokes.train if settings.opening_words else ())],
+        # It sees none of a joke's words but its opening ones.
+        examples=jokes.train if settings.opening_words else [],
         rows=jokes.rows,
         outcome=outcome,
         prompt=prompter.form,
         note=note,
         optimised_against=[
-            *(manifest.optimised_against if manifest else ()),
             *(f"{name}:{identifier.identity}" for name in NAMES),
             # A gain through the encoder that `success` reads with is no evidence either.
             *["success"] * (identifier.description.encoder == DEFAULT_ENCODER),
@@ -105,10 +102,7 @@ def _drawing(items: Sequence[Item], prompter: Prompter, settings: Settings) -> D
         numbers = range(step * settings.batch_size, (step + 1) * settings.batch_size)
         batch = [items[number % len(items)] for number in numbers]
         requests = [
-            Request(
-                prompter.encode_item(item),
-                digest_number("ppo", settings.seed, number),
-            )
+            Request(prompter.encode_item(item), digest_number("ppo", settings.seed, number))
             for item, number in zip(batch, numbers, strict=True)
         ]
         samples = policy.sample(prompter.tokenizer, requests, settings.max_tokens)
