@@ -1,6 +1,6 @@
 """Jokes to train and validate on, away from every test item."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -40,26 +40,27 @@ def held_apart(
     train, validation, test = (
         in_split(texts, split, settings.data) for split in ("train", "validation", "test")
     )
+    tell(f"Keeping {len(texts):,} rows of {settings.data} away from the test items.")
     others = _other_test_items(settings.data, task)
     held_out = [*test, *(joke for jokes in others.values() for joke in jokes)]
-    clean_validation = away_from(validation, held_out)
-    clean_train = away_from(train, [*held_out, *clean_validation])
-    rows = {
-        "unusable": unusable,
-        "test": len(test),
-        "near_held_out": len(train + validation) - len(clean_train + clean_validation),
-    }
-    train, validation = draw(clean_train, clean_validation, settings, rows)
+    rows = {"unusable": unusable, "test": len(test)}
+    train, validation = draw_apart(train, validation, held_out, away_from, settings, rows)
     return TrainingJokes(train, validation, rows, list(others))
 
 
-def draw(
+def draw_apart(
     train: Sequence[Example],
     validation: Sequence[Example],
+    held_out: Sequence[Example],
+    away: Callable[[Sequence[Example], Sequence[Example]], list[Example]],
     settings: RecipeSettings,
     rows: dict[str, int],
 ) -> tuple[list[Example], list[Example]]:
-    """A seeded sample of each, within the settings' limits. Their sizes are added to `rows`."""
+    """A seeded sample of each part, away from `held_out` and the other. `rows` gets the counts."""
+    given = len(train) + len(validation)
+    validation = away(validation, held_out)
+    train = away(train, [*held_out, *validation])
+    rows["near_held_out"] = given - len(train) - len(validation)
     train, validation = (
         sorted(part, key=lambda example: digest(settings.seed, repr(example)))
         for part in (train, validation)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from witbench.finetune.data import draw
+from witbench.finetune.data import draw_apart
 from witbench.finetune.job import RecipeSettings
 from witbench.finetune.seq2seq import Lesson, Lessons
 from witbench.harness.catalogue import CORPORA
@@ -48,16 +48,10 @@ def training_puns(
     usable, unmatched = _annotated(found) if annotated else (found.puns, [])
     train, validation = (puns_in_split(usable, s, found.sources) for s in ("train", "validation"))
     tests = [*puns_in_split(found.puns, "test", found.sources), *held_out, *_other_test_items()]
-    clean_validation = _away_from(validation, tests)
-    clean_train = _away_from(train, [*tests, *clean_validation])
     test = puns_in_split(usable, "test", found.sources)
     rows = {f"that {why}".replace(" ", "_"): len(ids) for why, ids in found.left_out.items()}
-    rows |= {
-        "unmatched": len(unmatched),
-        "test": len(test),
-        "near_held_out": len(train + validation) - len(clean_train + clean_validation),
-    }
-    train, validation = draw(clean_train, clean_validation, settings, rows)
+    rows |= {"unmatched": len(unmatched), "test": len(test)}
+    train, validation = draw_apart(train, validation, tests, _away_from, settings, rows)
     return TrainingPuns(found.label, train, validation, test, rows, unmatched)
 
 
