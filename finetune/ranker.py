@@ -44,15 +44,15 @@ class Settings(FitSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
+    jokes = training_jokes(settings)
+    if min(len(jokes.train), len(jokes.validation)) < 2:
+        raise UserError("A ranker needs two jokes to train on and two to validate on. Use more.")
     base_weights, loss = model_identity(settings.base), LOSSES[settings.loss]
     device, dtype = settings.placement
     # Loaded first, so that a bad base is refused before hours of negatives.
     encoder = trainable_encoder(settings.base, device)
     if settings.activation_checkpointing:
         _checkpoint_layers(encoder, settings)
-    jokes = training_jokes(settings)
-    if min(len(jokes.train), len(jokes.validation)) < 2:
-        raise UserError("A ranker needs two jokes to train on and two to validate on. Use more.")
     both = jokes.train + jokes.validation
     setups = [joke.setup for joke in both]
     columns: Columns = [("prefix", setups), ("suffix", [joke.punchline for joke in both])]
@@ -64,7 +64,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     kind = FrozenObjective if settings.frozen_encoder else Objective
     with torch.autocast(device.type, enabled=dtype == torch.bfloat16, dtype=torch.bfloat16):
         objective = kind(encoder, columns, loss, settings.micro_batch)
-    numbers = [{"input_ids": [number]} for number in range(len(both))]
+    numbers = [{"input_ids": [number], "labels": [number]} for number in range(len(both))]
     # The loss needs the whole batch in one call, and the objective divides the work itself.
     whole = {"micro_batch": settings.batch_size, "activation_checkpointing": False}
     outcome |= fit(

@@ -1,13 +1,15 @@
 """`witbench rankers`: FunLMs' Table 4, which compares encoders on held-out jokes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from typing import Annotated
 
 import numpy as np
 from cyclopts import Parameter, validators
+from tqdm import tqdm
 
 from witbench.finetune.ranker_negatives import Negatives
-from witbench.finetune.ranker_report import Row, Table
+from witbench.finetune.ranker_report import FIGURES, Row, Table
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.corpora import select_jokes
 from witbench.harness.errors import UserError
@@ -19,12 +21,12 @@ from witbench.harness.measures import Array, Measure
 from witbench.harness.result_files import check_name, write_tables
 from witbench.harness.statistics import Estimate, estimate
 from witbench.harness.text import normalise
-from witbench.scorers import rankgen_scores
 from witbench.scorers.encoders.rankers import load_ranker
+from witbench.scorers.preferences import PairMean, row_chunks
 
 VERSION = 1
-MAX_JOKES = 5000
-"""The matrices grow with the square. CleanComedy's whole test split fits."""
+MAX_JOKES = 50_000
+"""The time grows with the square. A tenth of 400,000 jokes fits."""
 
 
 def rankers(
@@ -48,13 +50,13 @@ def rankers(
     if not encoders:
         raise UserError("No encoder was named. Give one or more, such as minilm-rankgen.")
     check_name(name)
-    identities = {encoder: model_identity(encoder) for encoder in encoders}
     found = select_jokes(data, None)
     jokes = sorted(found.jokes, key=lambda joke: digest(seed, joke.text))[:limit]
     if not 2 <= len(jokes) <= MAX_JOKES:
         raise UserError(
             f"{found.label} has {len(jokes):,} jokes. Use 2 to {MAX_JOKES:,}; --limit takes fewer."
         )
+    identities = {encoder: model_identity(encoder) for encoder in encoders}
     unfunny = Negatives(negatives, seed).for_setups([joke.setup for joke in jokes])
     rows = [_row(encoder, identity, jokes, unfunny) for encoder, identity in identities.items()]
     items = digest([[joke.setup, joke.punchline] for joke in jokes])
@@ -65,14 +67,14 @@ def rankers(
 
 
 def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[str]) -> Row:
-    tell(f"Scoring {len(jokes):,} jokes with {encoder}.")
+    tell(f"Scoring {(n := len(jokes)):,} jokes with {encoder}.")
     ranker = load_ranker(encoder, identity)
     # One column a text, so that equal texts tie exactly.
     texts = [*(joke.punchline for joke in jokes), *unfunny]
     columns = {text: column for column, text in enumerate(dict.fromkeys(texts))}
     setups = ranker.prefixes([joke.setup for joke in jokes]).astype(float)
-    scores = (setups @ ranker.suffixes(list(columns)).T)[:, [columns[text] for text in texts]]
-    if not np.isfinite(scores).all():
+    suffixes, places = ranker.suffixes(list(columns)).astype(float), [columns[t] for t in texts]
+    if not (np.isfinite(setups).all() and np.isfinite(suffixes).all()):
         raise UserError(f"{encoder} gives scores that are not numbers. Train or copy it again.")
     manifest = load_manifest(model_folder(encoder))
     seen = {normalise(joke.setup) for joke in learnt_from(manifest)}
@@ -81,35 +83,45 @@ def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[s
         weights=identity,
         loss=manifest.outcome.get("loss") if manifest else None,
         trained_on_items=sum(normalise(joke.setup) in seen for joke in jokes),
-        figures=estimates(*np.hsplit(scores, 2)),
+        figures=estimates(shares_by_joke(lambda rows: (setups[rows] @ suffixes.T)[:, places], n)),
     )
 
 
-def estimates(a: Array, b: Array) -> dict[str, Estimate]:
-    """`rankgen_scores`, with intervals from resampling the jokes."""
-    found, by_joke = {}, shares_by_joke(a, b)
-    for name, value in rankgen_scores(a, b).items():
-        statistics = np.column_stack([by_joke[name], np.ones(len(a))])
-        spread = estimate(Measure(name, lambda _: ()), statistics) or Estimate(value, 0, 100)
-        found[name] = Estimate(value, max(0.0, spread.low), min(100.0, spread.high))
+def estimates(shares: dict[str, Array]) -> dict[str, Estimate]:
+    """With intervals from resampling the jokes."""
+    found = {}
+    for name, by_joke in shares.items():
+        statistics = np.column_stack([by_joke, np.ones(len(by_joke))])
+        if figure := estimate(Measure(name, lambda _: ()), statistics):
+            found[name] = Estimate(*np.clip(astuple(figure), 0, 100).tolist())
     return found
 
 
-def shares_by_joke(a: Array, b: Array) -> dict[str, Array]:
-    """A number for each joke, whose mean is the figure."""
-    n, own = len(a), a.diagonal()[:, None]
-    in_top = np.zeros((n, 2 * n), np.int8)
-    np.put_along_axis(in_top, np.argsort(-np.hstack([a, b]), kind="stable")[:, :n], 1, axis=1)
-    relevance = _both_effects(own >= a)
-    return {
-        "overall": (relevance + _both_effects(own >= b)) / 2,
-        "relevance": relevance,
-        "humanity": _both_effects((1 + in_top[:, :n] - in_top[:, n:]) / 2),
-        "funny_human": (a.diagonal() >= b.diagonal()).astype(float),
-    }
+def shares_by_joke(scores_of: Callable[[slice], Array], n: int) -> dict[str, Array]:
+    """A number for each joke, whose mean is that figure of `rankgen_scores`.
+
+    `scores_of` gives some rows of its two matrices, side by side, so that neither is held whole.
+    """
+    overall, relevance, humanity = PairMean(n), PairMean(n), PairMean(n)
+    funny_human = np.zeros(n)
+    for rows in tqdm(row_chunks(n), "comparing", delay=5):
+        scores = scores_of(rows)
+        own = scores.diagonal(rows.start)[:, None]
+        over_human, over_generated = np.hsplit((own >= scores).astype(float), 2)
+        human_in_top, generated_in_top = np.hsplit(_better_half(scores), 2)
+        overall.add(rows, (over_human + over_generated) / 2)
+        relevance.add(rows, over_human)
+        humanity.add(rows, (1.0 + human_in_top - generated_in_top) / 2)
+        funny_human[rows] = over_generated.diagonal(rows.start)
+    means = (overall.by_item(), relevance.by_item(), humanity.by_item(), funny_human)
+    return dict(zip(FIGURES, means, strict=True))
 
 
-def _both_effects(cells: np.ndarray) -> Array:
-    """A joke is both a row and a column. Resampling rows alone would give too narrow a spread."""
-    effects: Array = cells.mean(axis=1) + cells.mean(axis=0) - cells.mean()
-    return effects
+def _better_half(scores: Array) -> np.ndarray:
+    """Of each row. Ties go to the earlier columns, which are the human punchlines."""
+    half = scores.shape[1] // 2
+    boundary = np.partition(scores, half, axis=1)[:, half, None]
+    above, tied = scores > boundary, scores == boundary
+    left = half - above.sum(axis=1, keepdims=True)
+    in_top: np.ndarray = above | (tied & (tied.cumsum(axis=1) <= left))
+    return in_top
