@@ -50,7 +50,7 @@ class Settings(RecipeSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    rated = read_rated(settings.data, FileOptions(scale=settings.scale))
+    rated = _read(settings)
     if not (scale := rated.scale) or scale.is_pairwise:
         raise UserError(f"{rated.label} needs a scale of numbers. Give it as --set scale=1-5.")
     if (task := likely_task(rated.texts)) not in LANGUAGES:
@@ -87,6 +87,18 @@ def train(settings: Settings, folders: Folders) -> Trained:
     outcome = {name: [round(n, 3) for n in astuple(f)] for name, f in figures.items() if f}
     examples = [whole_text(str(number), joke) for number, joke in enumerate(jokes, start=1)]
     return Trained(task, list(examples), {"train": len(jokes)}, outcome)
+
+
+def _read(settings: Settings) -> Rated:
+    try:
+        return read_rated(settings.data, FileOptions(scale=settings.scale))
+    except UserError as error:
+        if " --" not in str(error):
+            raise
+        raise UserError(
+            f"{error} Only `witbench ratings` has that option: here, give a file whose columns "
+            "are `text` and `rating`, and its scale as --set scale=1-5."
+        ) from None
 
 
 def _by_joke(rated: Rated, task: str) -> dict[str, list[float]]:

@@ -47,6 +47,8 @@ class Settings(PairSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
+    if settings.plain_model and settings.plain_answers < 4:
+        raise UserError("`plain_model` would write too few answers. Raise `plain_answers`.")
     jokes, encoder = training_jokes(settings, settings.task), Encoder(settings.base)
     others = _plain_texts(settings)
     training, validation = (
@@ -106,10 +108,12 @@ def _examples(
     for start in tqdm(range(0, len(jokes), _JOKES_AT_ONCE), desc="encoding"):
         chunk = jokes[start : start + _JOKES_AT_ONCE]
         plain = max(0, min(len(chunk), plain_answers - start))
-        key = digest(encoder.weights_hash, settings.plain_model, settings.seed, repr(chunk), plain)
+        own_others = others[start : start + plain]
+        job = [encoder.weights_hash, settings.task, settings.plain_model, settings.seed, plain]
+        key = digest(job, repr(chunk), repr(own_others))
         if not (path := kept / f"{key}.safetensors").exists():
             if settings.task == "open_joke":
-                pairs = whole_pairs(chunk, others[start : start + plain], plain, settings)
+                pairs = whole_pairs(chunk, own_others, plain, settings)
             else:
                 pairs = answer_pairs(chunk, plain, settings)
             workspace.write_atomically(path, save(_encode(encoder, pairs)))

@@ -1,5 +1,6 @@
 """Training the identifiers that scikit-learn fits: a decision tree, and a linear head."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.tree import DecisionTreeClassifier
+from tqdm import tqdm
 from transformers import AutoTokenizer
 
 from witbench.finetune.identifier_data import IdentifierData, IdentifierSettings, identifier_data
@@ -15,8 +17,10 @@ from witbench.finetune.job import Folders, Trained
 from witbench.harness.hub import model_folder
 from witbench.scorers.encoders.classifiers import loading
 from witbench.scorers.encoders.encoder import Encoder
-from witbench.scorers.identifiers import WEIGHTS_FILE, Description
+from witbench.scorers.identifiers import WEIGHTS_FILE, Description, Parts
 from witbench.scorers.identifiers.kinds import embedded, tokenised
+
+_TEXTS_AT_ONCE = 2000
 
 Fitted = tuple[dict[str, np.ndarray], float]
 """The weights, and their accuracy on the validation texts."""
@@ -43,7 +47,9 @@ def train(settings: Settings, folders: Folders) -> Trained:
 
 def _tree(data: IdentifierData, settings: Settings, folder: Path) -> Fitted:
     with loading(settings.base):
-        tokenizer: Any = AutoTokenizer.from_pretrained(model_folder(settings.base))
+        tokenizer: Any = AutoTokenizer.from_pretrained(
+            model_folder(settings.base), trust_remote_code=False
+        )
     tokenizer.save_pretrained(folder)
     bag = MultiLabelBinarizer(classes=range(len(tokenizer)), sparse_output=True)
     train, validation = (
@@ -65,8 +71,13 @@ def _tree(data: IdentifierData, settings: Settings, folder: Path) -> Fitted:
 
 
 def _linear(data: IdentifierData, encoder: Encoder) -> Fitted:
-    train, validation = (embedded(encoder, part.texts) for part in (data.train, data.validation))
+    train, validation = (_vectors(encoder, part.texts) for part in (data.train, data.validation))
     model = LogisticRegression(C=10, max_iter=1000).fit(train, data.train.labels)
     weights = {"weights": np.float32(model.coef_[0]), "bias": np.float32(model.intercept_)}
     accuracy = model.score(validation, data.validation.labels)
     return {name: np.asarray(array) for name, array in weights.items()}, accuracy
+
+
+def _vectors(encoder: Encoder, texts: Sequence[Parts]) -> np.ndarray:
+    starts = tqdm(range(0, len(texts), _TEXTS_AT_ONCE), "encoding")
+    return np.concatenate([embedded(encoder, texts[n : n + _TEXTS_AT_ONCE]) for n in starts])

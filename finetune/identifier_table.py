@@ -8,8 +8,9 @@ from typing import Annotated
 
 import numpy as np
 from cyclopts import Parameter, validators
+from tqdm import tqdm
 
-from witbench.harness.commands import JsonFlag, tell
+from witbench.harness.commands import JsonFlag
 from witbench.harness.corpora import in_split, load_labelled
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
@@ -24,6 +25,7 @@ from witbench.scorers.identifiers import Identifier, find_identifier
 from witbench.tasks.open_joke import to_items
 
 VERSION = 1
+_TEXTS_AT_ONCE = 512
 REPORTED = {"decision tree": 77.84, "CNN": 85.44, "BERT base": 95.83}
 REPORTED_SOURCE = "Kazi et al., Table 1: accuracy on a fifth of Short Jokes and Pun of the Day"
 NOTE = (
@@ -74,9 +76,11 @@ def identifiers(
     check_name(name)
     found = [find_identifier(checkpoint) for checkpoint in dict.fromkeys(checkpoints)]
     held_out = {source: _test_split(source) for source in data}
+    # Two files of one name are told apart by their paths.
+    short = len({Path(source).name for source in held_out}) == len(held_out)
     columns = [
         Column(
-            f"accuracy on {Path(source).name}",
+            f"accuracy on {Path(source).name if short else source}",
             [each.text for each in (*jokes, *others)],
             [True] * len(jokes) + [False] * len(others),
         )
@@ -98,26 +102,30 @@ def _test_split(data: str) -> tuple[list[Joke], list[Joke]]:
 
 def _controls(jokes: Sequence[Joke], count: int) -> list[Column]:
     drawn = sorted((j for j in jokes if j.punchline), key=lambda joke: digest(joke.text))[:count]
+    # A lone punchline has no other to be swapped with.
+    if len({normalise(joke.punchline) for joke in drawn}) < 2:
+        return []
     kinds = {
         "reference": [joke.text for joke in drawn],
         "shuffled": [item.decoys["shuffled"] for item in to_items(drawn)],
         "set-up alone": [joke.setup for joke in drawn],
         "truncated": [first_half(joke.text) for joke in drawn],
     }
-    return [Column(kind, texts, [True] * len(texts)) for kind, texts in kinds.items() if texts]
+    return [Column(kind, texts, [True] * len(texts)) for kind, texts in kinds.items()]
 
 
 def _row(identifier: Identifier, columns: Sequence[Column]) -> Row:
-    texts = [text for column in columns for text in column.texts]
-    tell(f"Scoring {len(texts):,} texts with {identifier.name}.")
-    is_joke = dict(zip(texts, np.greater(identifier.log_odds(texts), 0), strict=True))
+    texts = sorted({text for column in columns for text in column.texts}, key=lambda t: (len(t), t))
+    is_joke: dict[str, bool] = {}
+    for start in tqdm(range(0, len(texts), _TEXTS_AT_ONCE), identifier.name):
+        some = texts[start : start + _TEXTS_AT_ONCE]
+        is_joke.update(zip(some, np.greater(identifier.log_odds(some), 0), strict=True))
     figures = {}
     for column in columns:
         hits = [(is_joke[t] == w, 1) for t, w in zip(column.texts, column.wanted, strict=True)]
         if figure := estimate(share(column.name), np.array(hits, float)):
             figures[column.name] = figure
-    manifest = load_manifest(identifier.folder)
-    learnt = learnt_from(manifest)
+    learnt = learnt_from(load_manifest(identifier.folder))
     seen = {normalise(each.text) for each in learnt} & set(map(normalise, texts))
     return Row(identifier.name, identifier.identity, len(seen), figures)
 
@@ -128,9 +136,8 @@ def _as_markdown(columns: Sequence[Column], rows: Sequence[Row]) -> str:
         *([row.identifier, *map(with_interval, row.figures.values())] for row in rows),
         ["n", *(f"{len(column.texts):,}" for column in columns)],
     ]
-    signatures = [(c.name, c.signature) for c in columns] + [
-        (r.identifier, r.weights) for r in rows
-    ]
+    signatures = [[column.name, column.signature] for column in columns]
+    signatures += [[row.identifier, row.weights] for row in rows]
     blocks = [
         "# Joke identifiers",
         markdown_table(measured),
@@ -144,7 +151,7 @@ def _as_markdown(columns: Sequence[Column], rows: Sequence[Row]) -> str:
         f"{REPORTED_SOURCE}.",
         markdown_table([["method", "accuracy"], *([k, str(v)] for k, v in REPORTED.items())]),
         "## Signatures",
-        markdown_table([["of", "signature"], *map(list, signatures)]),
+        markdown_table([["of", "signature"], *signatures]),
     ]
     return "\n\n".join(blocks) + "\n"
 

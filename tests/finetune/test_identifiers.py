@@ -4,12 +4,14 @@ import json
 import random
 
 import pytest
-from transformers import AutoTokenizer, BertConfig, BertModel
+import torch
+from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification, BertModel
 
 from witbench.finetune.identifier_data import hard_negatives
 from witbench.harness.whole_jokes import whole_text
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.identifiers import Description, find_identifier
+from witbench.scorers.identifiers.kinds import load_classifier
 
 QUICK = ["epochs=6", "learning_rate=3e-3", "batch_size=16", "evaluations_per_epoch=1"]
 
@@ -75,6 +77,15 @@ def test_the_table_gives_accuracy_on_the_test_split_only(train, tiny_bert, witbe
     assert "Reported by the paper" in (home / "results/identifiers.md").read_text()
 
 
+def test_two_files_of_one_name_keep_their_columns(train, tiny_bert, witbench, marked, home):
+    train("tree-identifier", base=tiny_bert)
+    (other := home / "other" / "marked.csv").parent.mkdir()
+    other.write_text((home / other.name).read_text().replace("Senate", "Banana"))
+    output = witbench("identifiers", "tree-identifier", "--data", marked, "--data", other, "--json")
+    figures = json.loads(output[1])["rows"][0]["figures"]
+    assert figures[f"accuracy on {marked}"]["value"] > figures[f"accuracy on {other}"]["value"]
+
+
 def test_data_without_non_jokes_needs_hard_negatives(witbench, made_up_jokes, tiny_bert):
     arguments = ["train", "tree-identifier", "--data", made_up_jokes, "--base", tiny_bert]
     status, _, errors = witbench(*arguments)
@@ -114,3 +125,11 @@ def test_ppo_marks_its_reward_on_the_board_and_only_that(
 def test_a_model_that_is_no_identifier_is_refused(witbench, save_model):
     status, _, errors = witbench("identifiers", save_model().name)
     assert (status, "tiny is not a joke identifier" in errors) == (2, True)
+
+
+def test_the_shortened_last_layer_gives_berts_own_logits(tmp_path):
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
+    config = BertConfig(vocab_size=50, num_attention_heads=2, initializer_range=0.5, **sizes)
+    (stock := BertForSequenceClassification(config).eval()).save_pretrained(tmp_path)
+    tokens = torch.randint(50, (3, 7), generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(load_classifier(tmp_path)(tokens).logits, stock(tokens).logits)
