@@ -71,9 +71,13 @@ def _k_means(vectors: Matrix, count: int, seed: int) -> list[NDArray[np.intp]]:
 
     k_means = KMeans(count, random_state=seed, copy_x=False)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        distances = k_means.fit_transform(vectors)
-    groups = {label: np.flatnonzero(k_means.labels_ == label) for label in set(k_means.labels_)}
-    return [rows[distances[rows, label].argsort(kind="stable")] for label, rows in groups.items()]
+        labels = k_means.fit_predict(vectors)
+    groups = []
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        distances = np.linalg.norm(vectors[rows] - k_means.cluster_centers_[label], axis=1)
+        groups.append(rows[distances.argsort(kind="stable")])
+    return groups
 
 
 def _english_words(text: str) -> list[str]:

@@ -2,13 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
 
 from witbench.finetune.curation.filters import with_parts
 from witbench.finetune.curation.inputs import Entry, input_path, merge
@@ -17,6 +13,7 @@ from witbench.finetune.curation.outputs import as_csv, output_path, write_files
 from witbench.finetune.curation.pipeline import Outcome, plan, run_steps, splits_jokes
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
+from witbench.harness.terminal import as_text
 
 _DEFAULTS = Options()
 
@@ -42,6 +39,7 @@ def curate(
     kept_path = output_path(output, sources)
     dropped_path = output_path(kept_path.with_suffix(".dropped.csv"), sources)
     entries = merge(inputs, options.language)
+    tell(f"Read {len(entries):,} jokes.")
     steps, split = plan(options), splits_jokes(options)
     if split:
         entries = [with_parts(entry) for entry in entries]
@@ -50,12 +48,20 @@ def curate(
     if kept:
         files[kept_path] = _kept_csv(kept, split)
     write_files(files, overwrite=overwrite)
-    report = {"read": len(entries), "kept": len(kept), "steps": list(map(_counts, outcomes))}
-    report |= {"skipped": options.skipped, **_paths(kept_path if kept else None, dropped_path)}
+    report: dict[str, Any] = {
+        "read": len(entries),
+        "kept": len(kept),
+        "steps": list(map(_counts, outcomes)),
+    }
+    report |= {
+        "skipped": options.skipped,
+        "output": str(kept_path) if kept else None,
+        "dropped_file": str(dropped_path),
+    }
     if as_json:
         print(json.dumps(report, indent=1, ensure_ascii=False))
     else:
-        _show(len(entries), outcomes, options.skipped)
+        print(_table(len(entries), outcomes, options.skipped), end="")
     if not kept:
         raise UserError(f"No joke is left. See why in {dropped_path}, and ease or skip that step.")
     tell(f"Kept {len(kept):,} jokes in {kept_path}. The others are in {dropped_path.name}.")
@@ -71,10 +77,6 @@ def _dropped_csv(outcomes: Sequence[Outcome]) -> bytes:
     return as_csv(["id", "step", "reason", "text"], rows)
 
 
-def _paths(kept: Path | None, dropped: Path) -> dict[str, str | None]:
-    return {"output": str(kept) if kept else None, "dropped_file": str(dropped)}
-
-
 def _counts(outcome: Outcome) -> dict[str, Any]:
     step = outcome.step
     counts = {"step": step.name, "dropped": len(outcome.dropped), "left": outcome.left}
@@ -82,14 +84,10 @@ def _counts(outcome: Outcome) -> dict[str, Any]:
     return {**counts, "drops": step.drops, **model}
 
 
-def _show(read: int, outcomes: Sequence[Outcome], skipped: Sequence[str]) -> None:
-    numbers = [Column(name, justify="right", no_wrap=True) for name in ("dropped", "left")]
-    table = Table("step", *numbers, Column("drops", overflow="fold"), box=box.SIMPLE_HEAD)
-    table.add_row("merge", "", f"{read:,}", "")
+def _table(read: int, outcomes: Sequence[Outcome], skipped: Sequence[str]) -> str:
+    grid = [["step", "dropped", "left", "drops"], ["merge", "", f"{read:,}", ""]]
     for outcome in outcomes:
         step = outcome.step
         drops = f"{step.drops}, by {step.model.name}" if step.model else step.drops
-        table.add_row(step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops)
-    for name in skipped:
-        table.add_row(name, "", "", "turned off")
-    Console(markup=False, highlight=False, emoji=False).print(table)
+        grid.append([step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops])
+    return as_text([grid + [[name, "", "", "turned off"] for name in skipped]])

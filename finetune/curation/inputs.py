@@ -5,13 +5,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
 from witbench.harness import workspace
 from witbench.harness.catalogue import CORPORA, corpus_rows
+from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
-from witbench.harness.jokes import row_ids
+from witbench.harness.jokes import are_jokes, row_ids
 from witbench.harness.tables import Row, read_table
 from witbench.harness.text import one_line
 
@@ -37,7 +39,10 @@ def read_input(name: str) -> list[Entry]:
         rows = corpus_rows(CORPORA[name])
     else:
         rows = read_table(path, ("setup", "punchline"), ("text",)).rows
-    return [_entry(*numbered) for numbered in zip(row_ids(rows, path), rows, strict=True)]
+    numbered = list(compress(zip(row_ids(rows, path), rows, strict=True), are_jokes(rows)))
+    if others := len(rows) - len(numbered):
+        tell(f"Leaving out {others:,} rows of {name} that are labelled as no joke.")
+    return [_entry(*each) for each in numbered]
 
 
 def input_path(name: str) -> Path:

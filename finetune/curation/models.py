@@ -63,7 +63,9 @@ class CachedModel:
         with tqdm(desc=activity, total=len(distinct), initial=done, unit=" jokes") as progress:
             for start in range(0, len(missing), self.chunk):
                 chunk = missing[start : start + self.chunk]
-                rows = [row.tobytes() for row in np.asarray(compute(chunk), "<f4")]
+                if not np.isfinite(found := np.asarray(compute(chunk), "<f4")).all():
+                    raise UserError(f"{self.name} gives results that are not numbers. Use another.")
+                rows = [row.tobytes() for row in found]
                 with store:
                     store.executemany(
                         "INSERT OR IGNORE INTO results VALUES (?, ?)", zip(chunk, rows, strict=True)
@@ -93,14 +95,11 @@ def checked_encoder(name: str | None, language: str, remedy: str) -> CachedModel
 
 
 def _load_encoder(name: str, language: str) -> Compute:
-    from sentence_transformers import SentenceTransformer
-
     from witbench.harness.devices import pick_device
+    from witbench.scorers.encoders.rankers import load_sentence_transformer
 
     with loading(name):
-        model = SentenceTransformer(
-            str(model_folder(name)), device=str(pick_device()), trust_remote_code=False
-        ).float()
+        model = load_sentence_transformer(model_folder(name), pick_device())
     check_vocabulary(model.tokenizer, name, language)
     return lambda texts: model.encode(list(texts), normalize_embeddings=True)
 

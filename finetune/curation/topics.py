@@ -96,6 +96,7 @@ def _propose(entries: Sequence[Entry], table: Path, asked: Clustering) -> Report
     with opened(system) if system else nullcontext() as model:
         encoder = checked_encoder(asked.encoder, language, "Name another model with --encoder.")
         vectors = encoder.results(texts, "encoding")
+        tell(f"Clustering {len(texts):,} jokes.")
         clusters = find_clusters(texts, vectors, asked.clusters, language, asked.seed)
         replies = topics_from_model(model, clusters, language) if model else [None] * len(clusters)
     named = [

@@ -50,6 +50,12 @@ def test_every_joke_is_kept_or_dropped_for_a_reason(curate, write_jokes, write_c
     assert counts == [(1, 7), (2, 5), (2, 3), (1, 2)]
 
 
+def test_rows_labelled_as_no_joke_do_not_become_jokes(curate, write_csv, rows_of):
+    file = write_csv([{"text": KETTLE, "humor": False}, {"text": LADDER, "humor": True}])
+    assert "Leaving out 1 rows" in curate(file)[2]
+    assert [(row["id"], row["text"]) for row in rows_of("out.csv")] == [("2", LADDER)]
+
+
 def test_both_length_limits_are_kept(curate, write_jokes, rows_of):
     curate(write_jokes(["a" * n for n in (29, 30, 150, 151)]), "--skip", "split")
     assert rows_of("out.csv") == [{"id": "2", "text": "a" * 30}, {"id": "3", "text": "a" * 150}]

@@ -25,6 +25,16 @@ def test_any_block_size_gives_what_the_full_matrix_does(block):
     assert list(near_duplicates(vectors, 0.9, block)) == expected
 
 
+def test_the_sketches_lose_no_pair_at_the_threshold():
+    first, across = np.split(unit_vectors(400, 128), 2)
+    across -= first * (first * across).sum(axis=1, keepdims=True)
+    across /= np.linalg.norm(across, axis=1, keepdims=True)
+    cosines = np.float32([[0.7001], [0.6999]] * 100)
+    vectors = np.vstack([first, cosines * first + np.sqrt(1 - cosines**2) * across])
+    found = [pair[:2] for pair in near_duplicates(vectors, 0.7, block=50)]
+    assert found == [(200 + n, n) for n in range(0, 200, 2)]
+
+
 def test_a_dropped_joke_drops_no_other():
     angles = np.radians([0, 20, 40])
     vectors = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)

@@ -6,6 +6,7 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from witbench.finetune.curation.models import checked
+from witbench.harness.errors import UserError
 from witbench.harness.hub import model_folder
 from witbench.scorers.encoders import DEFAULT_ENCODER
 
@@ -97,6 +98,14 @@ def test_every_bad_model_is_named_before_any_work(only, classifier, jokes, write
 def test_a_model_without_a_trained_head_is_refused(only, jokes, write_jokes):
     _, _, error = only("toxicity", write_jokes(jokes), "--toxicity-model", DEFAULT_ENCODER)
     assert "not a trained classifier" in error
+
+
+def test_a_model_that_cannot_do_its_job_is_refused(only, save_model, jokes, write_jokes):
+    (save_model() / "tokenizer_config.json").write_text('{"tokenizer_class": "TokenizersBackend"}')
+    assert "padding token" in only("semantic", write_jokes(jokes), "--encoder", "tiny")[2]
+    broken = checked("tiny", lambda: lambda _: [[torch.nan]], job="any", chunk=1, remedy="")
+    with pytest.raises(UserError, match="not numbers"):
+        broken.results(jokes[:1], "measuring")
 
 
 def test_english_models_are_refused_for_russian(only, classifier, write_jokes):
