@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+RESULTS = PATH="$(BIN):$$PATH" WITBENCH_HOME="$(CURDIR)" $(MAKE) -f results.mk
 PACKAGES := harness scorers systems tasks finetune
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench results
 
 install: .venv/installed
 
@@ -19,10 +20,14 @@ demo: install
 test: install
 	$(BIN)/pytest
 
+results: install
+	$(RESULTS)
+
 # With WITBENCH_VLLM set, vLLM is a peer too.
 bench: install
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
-	set -e; for name in engine command scoring training; do $(BIN)/python benchmarks/$$name.py; done
+	$(RESULTS) checkpoints/t5-small-3step
+	set -e; for name in engine command scoring training sizes; do $(BIN)/python benchmarks/$$name.py; done
 
 # mypy cannot follow `package-dir`, so it gets the installed layout as links.
 lint: install
