@@ -10,14 +10,20 @@ from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.registry import RegistryInfo, registry_add, registry_info, registry_lookup
 from inspect_ai.model import Model
 from inspect_ai.model._generate_config import active_generate_config
-from inspect_ai.model._model import active_model as _active_model
+from inspect_ai.model._model import active_model
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver._task_state import sample_state
 
 from witbench.harness.errors import UserError
 from witbench.harness.manifest import Manifest
 
-__all__ = ["PrerequisiteError", "active_generate_config", "registry_lookup", "sample_state"]
+__all__ = [
+    "PrerequisiteError",
+    "active_generate_config",
+    "active_model",
+    "registry_lookup",
+    "sample_state",
+]
 
 ScorerFactory = TypeVar("ScorerFactory", bound=Callable[..., Scorer])
 
@@ -45,11 +51,6 @@ def plain_errors() -> Iterator[None]:
 def load_plugins() -> None:
     """Register witbench's tasks, systems and scorers, as Inspect does when it first needs one."""
     importlib.import_module("witbench.harness.plugins")
-
-
-def active_model() -> Model | None:
-    """The model under evaluation. Inspect sets it before it calls a task function."""
-    return _active_model()
 
 
 def rescorable(factory: ScorerFactory) -> ScorerFactory:

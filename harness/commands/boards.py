@@ -39,6 +39,7 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
     """
     path = find_suite(suite)
     content = read_suite(path)
+    tune_process()
     tasks = [(spec, build_task(spec)) for spec in content.tasks]
     attempts = [attempt(spec, task, content.systems, live=not as_json) for spec, task in tasks]
     boards = []
