@@ -9,7 +9,6 @@ from cyclopts import Parameter
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
-from witbench.harness.process import tune_process
 from witbench.harness.ratings.columns import FileOptions
 from witbench.harness.ratings.importing import Batch, read_batches
 from witbench.harness.ratings.ledger import Ledger, Outcome
@@ -36,7 +35,6 @@ def import_files(
     """
     if not files:
         raise UserError("Nothing to import. Name the files or their folder.")
-    tune_process()
     batches = read_batches(list(map(workspace.user_path, files)), options, stored_studies(), study)
     if log:
         from witbench.harness.ratings.binding import Binder

@@ -7,7 +7,6 @@ from pathlib import Path
 from witbench.harness import workspace
 from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.process import tune_process
 from witbench.harness.ratings.columns import FileOptions
 from witbench.harness.ratings.importing import read_batches
 from witbench.harness.ratings.ledger import Ledger
@@ -39,7 +38,6 @@ def report(
         raise UserError("A report is of files or of a stored study. Leave out one of them.")
     if not files and options not in (_USUAL_FILE, FileOptions(scale=options.scale)):
         raise UserError("The options for reading a file need one. Name it, or leave them out.")
-    tune_process()
     found, ratings = _of_files(files, options) if files else _of_store(study, options.scale)
     if save:
         path = workspace.user_path(save)

@@ -139,7 +139,7 @@ def _scale(path: Path, slot: Slot, options: FileOptions) -> Scale | None:
 
 def _described(slots: Sequence[Slot], headers: Sequence[str]) -> str:
     spelt = {column_key(header): one_line(header) for header in headers}
-    roles = {
+    roles: dict[str, list[str | None]] = {
         "ratings": [slot.value for slot in slots],
         "texts": [key for slot in slots for key in (slot.text, slot.rival)],
         "prompts": [slot.context for slot in slots],

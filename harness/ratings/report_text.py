@@ -1,7 +1,6 @@
 """A study's figures as tables for the terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 
 from witbench.harness.ratings.agreement import Quality
 from witbench.harness.ratings.report import Findings, Report, question_data
@@ -14,7 +13,10 @@ _RATERS_SHOWN = 30
 
 
 def report_text(report: Report) -> str:
-    return as_text([*chain.from_iterable(_tables(report)), *_remarks(report)])
+    blocks: list[str | Grid] = []
+    for title, grid in _tables(report):
+        blocks += [title, grid]
+    return as_text([*blocks, *_remarks(report)])
 
 
 def _tables(report: Report) -> Iterator[tuple[str, Grid]]:

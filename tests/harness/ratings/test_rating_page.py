@@ -1,5 +1,6 @@
 import json
 import signal
+import sqlite3
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from fastapi.testclient import TestClient
 from witbench.harness.ratings import server
 from witbench.harness.ratings.design import Design, plan_study
 from witbench.harness.ratings.desk import Desk
-from witbench.harness.ratings.store import counted_ratings, opened, stored_studies
+from witbench.harness.ratings.store import Store, counted_ratings, opened, stored_studies
 
 
 @pytest.fixture
@@ -190,3 +191,16 @@ def test_votes_follow_the_side_that_each_rater_saw(client, report):
     while item := page.get("/api/next", headers=rater).json()["item"]:
         rate(page, rater, float("good" in item["text"]))
     assert report()["systems"]["replay/zebra"]["mean"] == pytest.approx(8.5 / 9)
+
+
+def test_an_answer_that_a_full_disk_refuses_can_be_given_again(client, monkeypatch):
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    rater = join(page := client())
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "add_visits", full)
+        item, reply = rate(page, rater, 4)
+    assert (reply.status_code, stored()) == (503, [])
+    assert rate(page, rater, 4)[0] == item
+    assert [rating.value for rating in stored()] == [4]
