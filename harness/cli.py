@@ -1,5 +1,6 @@
 """The `witbench` command."""
 
+import logging
 import sys
 import traceback
 
@@ -37,6 +38,8 @@ for _name, (_target, _help) in _COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if arguments is None:
+        _hush_the_trace_log()
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         return int(command(*bound.args, **bound.kwargs) or 0)
@@ -53,9 +56,16 @@ def main(arguments: list[str] | None = None) -> int:
         tell(f"Error: {error}. Check the path, its permissions and the free space.")
         return BAD_INPUT
     except KeyboardInterrupt:
-        tell("Interrupted. The same command takes up where this one stopped.")
+        tell("Interrupted. What was stored is kept, and the same command goes on from there.")
         return INTERRUPTED
     except Exception:
         # Python's own status for a crash is 1, which `check` keeps for a regression.
         traceback.print_exc()
         return BAD_INPUT
+
+
+def _hush_the_trace_log() -> None:
+    """On a full disk, Inspect's trace log would give a traceback for each line, and one at exit."""
+    logging.raiseExceptions = False
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda lost: None if isinstance(lost.exc_value, OSError) else report(lost)

@@ -14,8 +14,11 @@ def first_line(error: BaseException) -> str:
 
 def invalid_fields(error: ValidationError) -> str:
     """Each rejected field with its reason, on one line."""
-    return "; ".join(
-        f"{'.'.join(map(str, problem['loc']))}: "
-        + ("unknown setting" if problem["type"] == "extra_forbidden" else problem["msg"])
-        for problem in error.errors()
-    )
+    problems = []
+    for problem in error.errors():
+        reason = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            reason = "unknown setting"
+        field = ".".join(map(str, problem["loc"]))
+        problems.append(f"{field}: {reason}" if field else reason)
+    return "; ".join(problems)

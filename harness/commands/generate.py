@@ -14,6 +14,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.evaluating import as_user_error, opened, raise_if_failed, solver_of
 from witbench.harness.inspect_glue import load_plugins, manifest_of
 from witbench.harness.items import KEY, Item
+from witbench.harness.reuse import solver_files
 from witbench.harness.settings import parse_settings
 from witbench.harness.suites import SystemSpec
 from witbench.harness.text import one_line, printable
@@ -50,6 +51,10 @@ def generate(
         solver_args: A solver argument, as key=value.
     """
     load_plugins()
+    if solver:
+        solver_files(solver)  # Inspect's own error for an unknown solver has a traceback.
+    elif solver_args:
+        raise UserError("-S gives a solver its arguments. Add --solver, or use -M for the model.")
     asked = {
         "temperature": temperature,
         "top_k": top_k,

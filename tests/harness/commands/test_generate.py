@@ -19,6 +19,8 @@ def test_bad_input_exits_with_2(witbench):
         (("local/absent", "Why?"), "no checkpoint"),
         (("control/echo", " "), "text is empty"),
         (("control/echo", "Why?", "--task", "odes"), "no task"),
+        (("control/echo", "Why?", "--solver", "odes"), "no solver"),
+        (("control/echo", "Why?", "-S", "n=2"), "Add --solver"),
         (("gpt2", "Why?"), "<api_name>/<model_name>"),
     ]:
         status, _, errors = witbench("generate", *arguments)
