@@ -3,7 +3,7 @@
 import io
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import Console
@@ -16,6 +16,9 @@ Grid = list[list[str]]
 """A header and its rows."""
 
 _PIPED_WIDTH = 200
+_NARROWEST = 16
+"""Longer cells wrap, but not to less than this."""
+_GAP = 3
 
 
 def as_text(blocks: Iterable[str | Grid]) -> str:
@@ -23,8 +26,21 @@ def as_text(blocks: Iterable[str | Grid]) -> str:
     text = io.StringIO()
     console = Console(file=text, width=width)
     for block in blocks:
-        console.print(_plain(block) if isinstance(block, str) else _table(block))
+        parts = [_plain(block)] if isinstance(block, str) else map(_table, _divided(block, width))
+        console.print(*parts)
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
+
+
+def _divided(grid: Grid, width: int) -> Iterator[Grid]:
+    """Too wide a table goes on below, with the one or two columns that name its rows."""
+    needs = [min(_NARROWEST, max(map(len, column))) + _GAP for column in zip(*grid, strict=False)]
+    names = 1 if len({row[0] for row in grid}) == len(grid) else 2
+    start = names
+    for end in range(names + 1, len(needs)):
+        if sum(needs[:names] + needs[start : end + 1]) >= width:
+            yield [row[:names] + row[start:end] for row in grid]
+            start = end
+    yield [row[:names] + row[start:] for row in grid]
 
 
 def _table(grid: Grid) -> Table:

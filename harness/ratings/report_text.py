@@ -91,7 +91,7 @@ def _pairs(pairs: Sequence[Pair]) -> Grid:
             return "told apart"
         return f"needs about {pair.more_ratings:,} more ratings" if pair.more_ratings else "level"
 
-    return [["better", "worse", "difference", "p (Holm)", ""]] + [
+    return [["better", "worse", "difference", "p (Holm)", "verdict"]] + [
         [pair.better, pair.worse, _interval(pair.difference), f"{pair.p:.2g}", verdict(pair)]
         for pair in pairs
     ]
@@ -109,7 +109,7 @@ def _raters(raters: Mapping[str, Quality], about: Mapping[str, Mapping[str, str]
                 "agreement": _number(quality.agreement),
                 "real jokes": _number(quality.sound),
                 "spoiled": _number(quality.spoiled),
-                "": "doubtful" * quality.doubtful,
+                "verdict": "doubtful" * quality.doubtful,
                 **about.get(name, {}),
             }
             for name in order[:_RATERS_SHOWN]
