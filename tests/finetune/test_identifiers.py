@@ -5,6 +5,7 @@ import random
 
 import pytest
 import torch
+import torch
 from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification, BertModel
 
 from witbench.finetune.identifier_data import hard_negatives
@@ -13,7 +14,7 @@ from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.identifiers import Description, find_identifier
 from witbench.scorers.identifiers.kinds import load_classifier
 
-QUICK = ["epochs=6", "learning_rate=3e-3", "batch_size=16", "evaluations_per_epoch=1"]
+QUICK = ["epochs=6", "learning_rate=1e-2", "batch_size=16", "evaluations_per_epoch=1"]
 
 
 @pytest.fixture
@@ -47,6 +48,7 @@ def train(witbench, marked):
 def tiny_bert(home):
     tokenizer, folder = AutoTokenizer.from_pretrained(DEFAULT_ENCODER), home / "checkpoints/bert"
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    torch.manual_seed(0)
     BertModel(
         BertConfig(vocab_size=len(tokenizer), num_attention_heads=2, **sizes)
     ).save_pretrained(folder)
@@ -59,7 +61,9 @@ def test_an_identifier_learns_and_is_blind_to_punctuation_and_padding(train, tin
     changes = {"bert": QUICK, "cnn": [*QUICK, "epochs=2"]}.get(kind, [])
     train(f"{kind}-identifier", *changes, base=None if kind == "minilm" else tiny_bert)
     identifier = find_identifier(f"{kind}-identifier")
-    texts = ["not seen before banana", "Not seen... before?! Banana", "not seen before senate"]
+    # As long as the training texts: so small a BERT may learn the word's place with it.
+    texts = ["it was not seen before banana", "It was not seen... before?! Banana"]
+    texts += ["it was not seen before senate"]
     joke, punctuated, other, _ = identifier.log_odds([*texts, "long " * 300])
     assert joke == punctuated > 0 > other
     assert identifier.log_odds(texts[:1]) == pytest.approx([joke], abs=1e-4)
