@@ -28,6 +28,8 @@ from witbench.scorers.encoders.heads import load_heads
 from witbench.tasks.assembly import BATCH
 from witbench.tasks.punchline import to_items
 
+VERDICTS = (0, 1, 3)
+
 
 def default_scorers(scaled):
     """The peer does only the encoding that `success` and `rankgen` need, and none of the rules."""
@@ -93,17 +95,25 @@ def board_of_50(scaled):
 
 def check(scaled):
     old, new = _logs(2)
-    return None, {"witbench": partial(program, "witbench", "check", new, "--baseline", old)}
+    line = ("witbench", "check", new, "--baseline", old)
+    return None, {"witbench": partial(program, *line, statuses=VERDICTS)}
 
 
 def _logs(count):
-    """One real run of 300 items, under as many names."""
+    """From one real run of 300 items. Each copy differs, or a board would compute it once."""
     if not Path("run").exists():
         inspect_ai.eval("witbench/punchline", "control/reference", log_dir="run", display="none")
     log, paths = read_eval_log(next(Path("run").glob("*.eval"))), []
     shutil.rmtree("copies", ignore_errors=True)
     for number in range(count):
-        log.eval.model = f"replay/copy-{number}"
+        log.eval.model, draws = f"replay/copy-{number}", random.Random(number)
+        for sample in log.samples:
+            facts = {name: score.metadata for name, score in sample.scores.items()}
+            other = draws.choice(log.samples)
+            facts["success"] |= {check: draws.random() < 0.7 for check in success.CHECKS}
+            facts["success"]["passed"] = draws.random() < 0.5
+            facts["diversity"]["words"] = other.output.completion
+            facts["rankgen"]["output"] = other.scores["rankgen"].metadata["reference"]
         write_eval_log(log, path := Path(f"copies/{number}.eval").resolve())
         paths.append(path)
     return paths

@@ -56,9 +56,9 @@ def _rate(run):
     return (done or 1) / (time.perf_counter() - started)
 
 
-def program(name, *arguments, **options):
+def program(name, *arguments, statuses=(0,), **options):
     """Run one that is installed beside this Python."""
     line = [Path(sys.executable).parent / name, *map(str, arguments)]
     done = subprocess.run(line, capture_output=True, text=True, **options)
-    if done.returncode:
+    if done.returncode not in statuses:
         raise SystemExit(f"{name} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")

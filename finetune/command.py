@@ -21,7 +21,6 @@ from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hub import model_folder
 from witbench.harness.manifest import Manifest, learnt_from, load_manifest, save_training_data
-from witbench.harness.process import tune_process
 from witbench.harness.recipes import Recipe, recipes
 from witbench.harness.settings import parse_settings
 
@@ -70,7 +69,6 @@ def train(
         if not processes.is_first():
             processes.assist(partial(trainer.train, settings), folders_of(settings.name).progress)
             return
-        tune_process()
         with _naming_what_ran_out(), staged(settings.name) as folders:
             manifest = _manifest(trainer.train(settings, folders), settings, recipe, size)
             snapshots.complete(folders.checkpoint, manifest)

@@ -33,6 +33,7 @@ _MISREAD = {
 _UTF8_LETTERS = re.compile(
     rb"(?:[\xd0\xd1][\x80-\xbf]){3}|\xe2\x80[\x90-\xa6]|[a-z]\xc3[\xa0-\xbf]"
 )
+_MARKDOWN_FENCE = "```"
 
 Row = dict[str, str]
 Layout = Sequence[str]
@@ -107,6 +108,10 @@ def read_wanted(path: Path, wanted: Wanted) -> Table:
             table = _read_delimited(path, wanted)
     if not table.rows:
         raise UserError(f"{path} has a header but no rows. Add the data below it.")
+    # pandas saves whole numbers as 12.0 once their column has had a gap.
+    if all(re.fullmatch(r"\d+\.0", row.get("id", "")) for row in table.rows):
+        for row in table.rows:
+            row["id"] = row["id"].removesuffix(".0")
     return table
 
 
@@ -295,7 +300,7 @@ def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
                 "contain the separator, or name the extra column."
             )
         # Files that were joined end to end repeat their header.
-        if not any(cells) or raw == grid[header.row]:
+        if "".join(cells) in ("", _MARKDOWN_FENCE) or raw == grid[header.row]:
             continue
         row = dict(zip(header.keys, cells + [""] * width, strict=False))
         if lost := next((key for key in header.layout if row[key] in FORMULA_ERRORS), None):

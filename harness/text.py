@@ -22,7 +22,7 @@ def one_line(text: str) -> str:
 
 
 def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
-    return [tuple(tokens[start : start + n]) for start in range(len(tokens) - n + 1)]
+    return list(zip(*(tokens[start:] for start in range(n)), strict=False))
 
 
 def first_half(text: str) -> str:

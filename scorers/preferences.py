@@ -1,5 +1,7 @@
 """The four figures of FunLMs, Appendix F.1, from a ranker's scores of punchlines for set-ups."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -40,7 +42,9 @@ def system_shares(setups: Array, references: Array, outputs: Array) -> dict[str,
     its own, and is no opponent for the others. The mean of an item's numbers is the figure.
     """
     n, answered = len(setups), ~np.isnan(outputs[:, 0])
-    setups, references, outputs = _whole_numbers(np.nan_to_num([setups, references, outputs]))
+    embeddings = np.array([setups, references, outputs], float)
+    embeddings[2, ~answered] = 0
+    setups, references, outputs = _whole_numbers(embeddings)
     overall, relevance, top, wins = PairMean(n), PairMean(n), PairMean(n), np.zeros(n)
     for rows in row_chunks(n):
         theirs = setups[rows] @ references.T
@@ -81,9 +85,8 @@ def _whole_numbers(embeddings: Array) -> Array:
 
     BLAS rounds a product differently by its place in the matrix, which would break ties.
     """
-    _, exponent = np.frexp(np.abs(embeddings).max())
-    scaled: Array = np.ldexp(embeddings.astype(float), 20 - exponent)
-    return scaled.round()
+    _, exponent = math.frexp(np.abs(embeddings).max())
+    return (embeddings * 2.0 ** (20 - exponent)).round()
 
 
 def _wins(own: Array, others: Array) -> Array:

@@ -59,7 +59,9 @@ def _vector(packed: str) -> Matrix:
     return np.frombuffer(content, "<f4" if packed.startswith(_WIDE) else "<f2")
 
 
-def _unpacked(vectors: Sequence[str], size: int, missing: float) -> Array:
+@lru_cache(maxsize=4)
+def _unpacked(vectors: tuple[str, ...], size: int, missing: float) -> Array:
+    """Cached, because the runs of a board share their set-ups and references."""
     matrix = np.full((len(vectors), size), missing, float)
     for row, vector in zip(matrix, vectors, strict=True):
         if vector:

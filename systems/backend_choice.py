@@ -54,9 +54,8 @@ def choose_backend(
     _refuse(checkpoint, obstacle)
     if not (vllm := find_vllm()):
         raise UserError(
-            "There is no `vllm` on the PATH. It pins its own torch, so install it apart: "
-            "`python3 -m venv ~/vllm && ~/vllm/bin/pip install vllm && "
-            "export WITBENCH_VLLM=~/vllm/bin/vllm`."
+            "There is no `vllm` on the PATH. Run `pip install vllm`, which is the extra `vllm`, "
+            "or set WITBENCH_VLLM to the bin/vllm of another environment."
         )
     return StartedVllm(vllm, here, _vllm_arguments(options.vllm_args))
 

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import inspect_ai
+import pooch
 import pytest
 import torch
 from hypothesis import settings
@@ -49,6 +50,19 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "inspect-data"))
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "inspect-cache"))
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def no_corpus_downloads(monkeypatch):
+    """Training asks for the gold files, which would make tests depend on the network."""
+    download = pooch.HTTPDownloader.__call__
+
+    def loopback_only(self, url, *arguments):
+        if not url.startswith("http://127.0.0.1"):
+            raise ConnectionError("offline")
+        return download(self, url, *arguments)
+
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", loopback_only)
 
 
 @pytest.fixture

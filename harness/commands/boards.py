@@ -14,7 +14,6 @@ from witbench.harness.evaluating import build_task
 from witbench.harness.items import KEY
 from witbench.harness.leaderboard import Board, NotRun, build_board, group_runs
 from witbench.harness.page.document import as_html
-from witbench.harness.process import tune_process
 from witbench.harness.result_files import check_name, store_tables
 from witbench.harness.runs import Run, read_runs
 from witbench.harness.suites import find_suite, read_suite
@@ -39,7 +38,6 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
     """
     path = find_suite(suite)
     content = read_suite(path)
-    tune_process()
     tasks = [(spec, build_task(spec)) for spec in content.tasks]
     attempts = [attempt(spec, task, content.systems, live=not as_json) for spec, task in tasks]
     boards = []
@@ -78,7 +76,6 @@ def leaderboard(
         controls: Run the controls that a board lacks.
     """
     check_name(name)
-    tune_process()
     boards = []
     for group in group_runs(read_runs(logs)):
         added, missing = controls_like(group) if controls else ([], [])

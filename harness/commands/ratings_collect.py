@@ -12,7 +12,6 @@ from filelock import FileLock, Timeout
 from witbench.harness import workspace
 from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
-from witbench.harness.process import tune_process
 from witbench.harness.ratings import sheets
 from witbench.harness.ratings.columns import FileOptions
 from witbench.harness.ratings.design import Design, plan_study
@@ -56,7 +55,6 @@ def export(
         )
     if delimiter and form != "csv":
         raise UserError("Only CSV has a delimiter. Give --format csv.")
-    tune_process()
     study = plan_study(logs, design, raters, each)
     if raters > len(study.units) * each:
         raise UserError(

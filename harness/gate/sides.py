@@ -22,7 +22,6 @@ from witbench.harness.gate.randomness import will_sample
 from witbench.harness.hub import model_folder, weight_files
 from witbench.harness.items import KEY, Item
 from witbench.harness.manifest import MANIFEST_FILE, load_manifest
-from witbench.harness.process import tune_process
 from witbench.harness.runs import Run, find_logs, read_run
 from witbench.harness.samples import read_samples
 from witbench.harness.suites import SystemSpec, TaskSpec
@@ -49,7 +48,6 @@ def resolve(
 ) -> list[Side]:
     """Each source comes with its model arguments. Models are run on the items of a stored run,
     or else on the `usual` task with its options."""
-    tune_process()
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
     stored = [each.profile for each in found if isinstance(each, Side)]
     systems = [each for each in found if isinstance(each, SystemSpec)]

@@ -8,7 +8,6 @@ from cyclopts import Parameter, validators
 
 from witbench.harness.commands import JsonFlag
 from witbench.harness.errors import UserError
-from witbench.harness.process import tune_process
 from witbench.harness.ratings.files import FileOptions
 from witbench.harness.result_files import check_name, write_tables
 from witbench.harness.settings import parse_settings
@@ -46,7 +45,6 @@ def calibrate(
     """
     if name is not None:
         check_name(name)
-    tune_process()
     settings = parse_settings(changes) | ({"grader": grader} if grader else {})
     names = [each.strip() for each in (scorers or "").split(",") if each.strip()]
     rated = _rated(ratings, study, options)

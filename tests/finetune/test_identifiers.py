@@ -5,7 +5,6 @@ import random
 
 import pytest
 import torch
-import torch
 from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification, BertModel
 
 from witbench.finetune.identifier_data import hard_negatives

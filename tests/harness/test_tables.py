@@ -158,9 +158,11 @@ def test_unquoted_lines_of_one_column_stay_as_typed(home, jokes):
         ("a.csv", "text\nUn cafe\u0301 au lait", {"text": "Un café au lait"}),
         ("a.json", '{"id": 7.0, "text": NaN, "x": null}', {"id": "7", "text": "", "x": ""}),
         ("a.json", r'{"text": "Ha \ud83d"}', {"text": "Ha \ufffd"}),
+        ("a.csv", "id,text\n7.0,A", {"id": "7", "text": "A"}),
+        ("a.csv", "```csv\ntext\nA\n```", {"text": "A"}),
         ("a.xlsx", workbook([["id", "text"], [7, "A_x000D_\nb"]]), {"id": "7", "text": "A\nb"}),
     ],
-    ids=["spaces", "short row", "combining accent", "json values", "half emoji", "excel values"],
+    ids=["spaces", "short", "accent", "json", "half emoji", "pandas id", "fence", "excel"],
 )
 def test_cells_are_tidy_text(home, name, content, row):
     assert read(home, content, name) == [row]

@@ -292,7 +292,7 @@ def test_bad_arguments_are_named(started, save_model, arguments, cause):
 def test_a_missing_vllm_or_server_is_named(server, monkeypatch, home):
     monkeypatch.delenv("WITBENCH_VLLM", raising=False)
     monkeypatch.setenv("PATH", str(home))
-    with pytest.raises(FatalError, match="pip install vllm.*WITBENCH_VLLM="):
+    with pytest.raises(FatalError, match=r"pip install vllm.*WITBENCH_VLLM"):
         get_model("local/tiny", memoize=False, engine="vllm")
     server.shutdown()
     server.server_close()

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 
 import pytest
 from filelock import FileLock
@@ -80,6 +81,8 @@ def test_a_full_disk_stops_the_suite_and_loses_nothing(witbench, suite, home, mo
 
 
 def test_ctrl_c_keeps_the_finished_samples(witbench, suite, home, monkeypatch):
+    # A shell starts its background jobs deaf to Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     monkeypatch.setenv("CTRL_C", "1")
     status, _, errors = witbench("run", suite)
     assert (status, len(errors.splitlines())) == (130, 1)
