@@ -7,7 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA, Corpus, corpora_for, corpus_rows, fetch
+from witbench.harness.catalogue import CORPORA, Corpus, corpora_for
+from witbench.harness.corpus_files import corpus_rows, fetch
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.jokes import Joke, JokeFile, distinct, jokes_from_rows, read_jokes

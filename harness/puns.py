@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA, fetch
+from witbench.harness.catalogue import CORPORA
 from witbench.harness.corpora import STARTER, data_file, starter_file
+from witbench.harness.corpus_files import fetch
 from witbench.harness.errors import UserError
 from witbench.harness.joker import Pun, PunFiles, read_puns
 from witbench.harness.semeval import read_semeval

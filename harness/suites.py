@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError, invalid_fields
-from witbench.harness.tables import read_text
+from witbench.harness.text_files import read_text
 
 
 class TaskSpec(BaseModel):

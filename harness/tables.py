@@ -14,25 +14,13 @@ from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from charset_normalizer import from_bytes
-
 from witbench.harness.errors import UserError, first_line
+from witbench.harness.text_files import plain_newlines, read_bytes, read_text
 
 MAX_BYTES = 512 * 2**20
 MAX_TITLE_ROWS = 20
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 # What Excel leaves of a line of dialogue that starts with "-", having taken it for a formula.
 FORMULA_ERRORS = {"#NAME?", "#ИМЯ?", "#NOM?"}
-# What each code page makes of the other: Cyrillic letters but no Cyrillic word, or a word that
-# is all accents.
-_MISREAD = {
-    "cp1251": re.compile(r"(?s)\A(?!.*\b[Ѐ-ӿ]{2,}\b).*?([Ѐ-ӿ])"),
-    "cp1252": re.compile(r"(?<!\w)([À-ÿ¨¸]{3,})(?!\w)"),
-}
-# Three Cyrillic letters, a dash or curly quote, or an accent inside a Latin word.
-_UTF8_LETTERS = re.compile(
-    rb"(?:[\xd0\xd1][\x80-\xbf]){3}|\xe2\x80[\x90-\xa6]|[a-z]\xc3[\xa0-\xbf]"
-)
 _MARKDOWN_FENCE = "```"
 
 Row = dict[str, str]
@@ -115,46 +103,6 @@ def read_wanted(path: Path, wanted: Wanted) -> Table:
     return table
 
 
-def read_text(path: Path) -> str:
-    content = _read_bytes(path)
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
-    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if match is None or "\0" in str(match):
-        raise UserError(f"{path} is not plain text. Save it as UTF-8.")
-    # Files that were joined end to end have a byte-order mark at each seam.
-    text = _plain_newlines(str(match).replace("\ufeff", ""))
-    if match.encoding in _MISREAD:
-        _refuse_if_misread(path, content, _MISREAD[match.encoding].search(text))
-    if not text.strip():
-        raise UserError(f"{path} is empty. Check that it was saved.")
-    return text
-
-
-def _refuse_if_misread(path: Path, content: bytes, odd: re.Match[str] | None) -> None:
-    """Any bytes can be read in a code page, so a wrong reading raises no error by itself."""
-    if _UTF8_LETTERS.search(content):
-        raise UserError(f"{path} is UTF-8 only in part: it is cut short or mixed. Save it again.")
-    if odd:
-        raise UserError(
-            f"{path} is not UTF-8, and has too few letters like {odd[1]!r} to tell CP1251 from "
-            "CP1252. Save it as UTF-8."
-        )
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise UserError(
-            f"Cannot read {path} ({error.strerror}). Check its path and permissions."
-        ) from None
-
-
-def _plain_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _read_delimited(path: Path, wanted: Wanted) -> Table:
     text = read_text(path)
     if wanted.headerless and wanted.headerless.start.match(text):
@@ -212,7 +160,7 @@ def _read_workbook(path: Path, wanted: Wanted) -> Table:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
-    content, grids = io.BytesIO(_read_bytes(path)), {}
+    content, grids = io.BytesIO(read_bytes(path)), {}
     try:
         for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # Some writers declare too few rows.
@@ -293,7 +241,7 @@ def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
             raise UserError(f"{path} has two `{key}` columns. Rename or remove one.")
     rows, numbers, width = [], [], len(header.keys)
     for number, raw in enumerate(grid[header.row + 1 :], start=header.row + 2):
-        cells = [unicodedata.normalize("NFC", _plain_newlines(cell)).strip() for cell in raw]
+        cells = [unicodedata.normalize("NFC", plain_newlines(cell)).strip() for cell in raw]
         if any(cells[width:]):
             raise UserError(
                 f"{path}, row {number}: more cells than the header's {width}. Quote cells that "

@@ -3,7 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from witbench.harness.catalogue import Corpus, corpus_rows
+from witbench.harness.catalogue import Corpus
+from witbench.harness.corpus_files import corpus_rows
 from witbench.harness.errors import UserError
 from witbench.harness.jokes import Joke, JokeFile, ids_or_numbers
 from witbench.harness.russian import nouns

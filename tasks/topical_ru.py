@@ -15,7 +15,7 @@ from witbench.harness.items import Item
 from witbench.harness.jokes import Joke
 from witbench.harness.options import checked
 from witbench.harness.splits import shuffled
-from witbench.harness.tables import read_text
+from witbench.harness.text_files import read_text
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
 
 VERSION = 1

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA, corpus_rows
+from witbench.harness.catalogue import CORPORA
 from witbench.harness.commands import tell
+from witbench.harness.corpus_files import corpus_rows
 from witbench.harness.errors import UserError
 from witbench.harness.jokes import are_jokes, row_ids
 from witbench.harness.tables import Row, read_table

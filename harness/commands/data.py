@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from witbench.harness import catalogue, workspace
+from witbench.harness import catalogue, corpus_files, workspace
 from witbench.harness.commands import JsonFlag, tell
 
 # By name, because `harness` imports nothing from the layers above it.
@@ -48,4 +48,4 @@ def fetch(*names: str) -> None:
         names: The default is all of them.
     """
     for corpus in [catalogue.find_corpus(name) for name in names or catalogue.CORPORA]:
-        print(f"{corpus.name}: {catalogue.fetch(corpus)}")
+        print(f"{corpus.name}: {corpus_files.fetch(corpus)}")

@@ -21,7 +21,7 @@ from witbench.harness.ratings.returned import codes_in
 from witbench.harness.ratings.store import folder, opened, stored_studies
 from witbench.harness.ratings.studies import Study
 from witbench.harness.result_files import csv_table
-from witbench.harness.tables import read_text
+from witbench.harness.text_files import read_text
 
 MAX_SHEETS = 1000
 MAX_CONSENT = 20_000

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA, fetch
+from witbench.harness.catalogue import CORPORA
+from witbench.harness.corpus_files import fetch
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.ratings.attribution import by_question

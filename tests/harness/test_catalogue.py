@@ -8,7 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from witbench.harness.catalogue import CORPORA, Corpus, fetch, find_corpus
+from witbench.harness.catalogue import CORPORA, Corpus, find_corpus
+from witbench.harness.corpus_files import fetch
 from witbench.harness.errors import UserError
 
 CONTENT = "text\r\nOù est le chat ? Là.\r\n".encode()

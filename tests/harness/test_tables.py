@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from witbench.harness import tables
 from witbench.harness.errors import UserError
-from witbench.harness.tables import read_table, read_text
+from witbench.harness.tables import read_table
+from witbench.harness.text_files import read_text
 
 LAYOUTS = [("setup", "punchline"), ("text",)]
 JOKES = {
