@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.registry import RegistryInfo, registry_add, registry_info, registry_lookup
+from inspect_ai.log._samples import active_samples
 from inspect_ai.model import Model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model import active_model
@@ -51,6 +52,11 @@ def plain_errors() -> Iterator[None]:
 def load_plugins() -> None:
     """Register witbench's tasks, systems and scorers, as Inspect does when it first needs one."""
     importlib.import_module("witbench.harness.plugins")
+
+
+def models_under_way() -> set[str]:
+    """Those that samples are being run on, as PROVIDER/NAME."""
+    return {sample.model for sample in active_samples()}
 
 
 def rescorable(factory: ScorerFactory) -> ScorerFactory:

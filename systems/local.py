@@ -4,6 +4,7 @@ import gc
 import os
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
 from inspect_ai.util import display_counter
@@ -12,7 +13,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.hashing import digest, digest_number
-from witbench.harness.inspect_glue import plain_errors, sample_state
+from witbench.harness.inspect_glue import models_under_way, plain_errors, sample_state
 from witbench.harness.items import find_cue
 from witbench.harness.process import tune_process
 from witbench.systems.backend_choice import BackendOptions, choose_backend
@@ -25,6 +26,8 @@ from witbench.systems.provider import DECODING, Provider
 from witbench.systems.runner import Call, Runner
 
 MAX_CHOICES = 1000
+
+_evaluated: WeakSet["Local"] = WeakSet()
 
 
 class Options(BackendOptions):
@@ -106,10 +109,21 @@ class Local(Provider):
 
     def close(self) -> None:
         """Free the weights, all but a base that the next system may share."""
+        _evaluated.discard(self)
         self._runners.clear()
         gc.collect()
 
+    def _make_room(self) -> None:
+        """Inspect never closes the models of `--model A,B`. A judge or helper is left loaded."""
+        under_way = {name.partition("/")[2] for name in models_under_way()}
+        for finished in [other for other in _evaluated if other.model_name not in under_way]:
+            finished.close()
+        if self.model_name in under_way:
+            _evaluated.add(self)
+
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
+        if not self._runners and self not in _evaluated:
+            self._make_room()
         turns = [{"role": message.role, "content": message.text} for message in messages]
         cue, state = find_cue(messages), sample_state()
         if cue:

@@ -83,7 +83,7 @@ def loading(name: str) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise UserError(f"Cannot load {name}: {first_line(error)}.") from None
     finally:
         logging.set_verbosity(verbosity)

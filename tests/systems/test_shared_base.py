@@ -1,8 +1,10 @@
 import gc
 import weakref
 
+import inspect_ai
 import pytest
 import torch
+from inspect_ai.model import get_model
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
@@ -96,3 +98,13 @@ def test_runs_share_a_base_until_it_changes(save_model, adapter, loaded, outputs
     save_model(seed=1)
     assert outputs("local/a0", max_tokens=4) != first
     assert [model() is None for model in loaded] == [True, False]
+
+
+def test_models_evaluated_in_turn_are_not_all_held(save_model, loaded, few_jokes):
+    models = [get_model(f"local/{save_model(f'm{n}', seed=n)}", memoize=False) for n in range(3)]
+    options = {"data": few_jokes, "scorers": "none"}
+    logs = inspect_ai.eval(
+        "witbench/punchline", models, task_args=options, max_tasks=1, max_tokens=2
+    )
+    assert [log.status for log in logs] == ["success"] * 3
+    assert [model() is None for model in loaded] == [True, True, False]
