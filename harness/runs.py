@@ -14,6 +14,7 @@ from witbench.harness.answers import Answer, read_answer
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.commands import tell
 from witbench.harness.errors import UserError, first_line
+from witbench.harness.forking import map_on_cores
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY
@@ -79,16 +80,25 @@ def read_runs(logs: Sequence[Path]) -> list[Run]:
     """A log that was named must be usable; one that was only found in a folder is passed over."""
     given = [workspace.user_path(log) for log in logs]
     runs, searched = [], given or [workspace.logs()]
-    for path in find_logs(searched):
-        try:
-            runs.append(read_run(path))
-        except UserError as error:
-            if path in given:
-                raise
-            tell(f"Left out: {error}")
+    paths = find_logs(searched)
+    load_plugins()
+    for path, read in zip(paths, map_on_cores(_run_or_error, paths), strict=True):
+        if isinstance(read, Run):
+            runs.append(read)
+        elif path in given:
+            raise read
+        else:
+            tell(f"Left out: {read}")
     if not runs:
         raise UserError(f"No finished run is in {', '.join(map(str, searched))}. Run one first.")
     return runs
+
+
+def _run_or_error(path: Path) -> Run | UserError:
+    try:
+        return read_run(path)
+    except UserError as error:
+        return error
 
 
 def read_run(path: Path) -> Run:

@@ -75,7 +75,9 @@ def holm(ps: Sequence[float]) -> list[float]:
 
 def resampled_sums(by_item: Array) -> Array:
     """Seeded, so that the same logs give the same board, and runs on the same items pair up."""
-    return np.concatenate([counts @ by_item for counts in _counts(len(by_item))])
+    # Most measures have two columns, for which a matrix product is a third as fast.
+    product = np.matmul if by_item.shape[1] > 2 else lambda a, b: np.matvec(a, b.T).T
+    return np.concatenate([product(counts, by_item) for counts in _counts(len(by_item))])
 
 
 def _figures(measure: Measure, by_item: Array) -> Array:

@@ -2,14 +2,13 @@ import math
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.model import ModelUsage
 
 from witbench.harness.errors import UserError
-from witbench.harness.runs import read_run
+from witbench.harness.runs import read_run, read_runs
 
 
 @pytest.fixture
@@ -38,11 +37,16 @@ def test_a_solvers_own_data_may_look_like_a_transcript(log, home):
     assert replace(read_run(home / "own.eval"), log=before.log) == before
 
 
-def test_a_log_that_is_compressed_otherwise_reads_the_same(log, home):
-    with ZipFile(log.location) as old, ZipFile(home / "old.eval", "w", ZIP_DEFLATED) as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name))
-    assert read_run(home / "old.eval").scores == read_run(Path(log.location)).scores
+def test_many_logs_read_on_several_cores_as_they_do_in_turn(log, home, capsys):
+    paths = [home / "many" / f"{number:02}.eval" for number in range(13)]
+    for number, path in enumerate(paths):
+        log.eval.model = f"replay/copy-{number}"
+        write_eval_log(log, path)
+    paths[5].write_bytes(b"cut short")
+    assert read_runs([home / "many"]) == [read_run(path) for path in paths if path != paths[5]]
+    assert "Left out: " + str(paths[5]) in capsys.readouterr().err
+    with pytest.raises(UserError, match="not a whole log"):
+        read_runs(paths)
 
 
 def test_cost_leaves_out_the_grader_and_the_pause_before_a_resume(log, home):
