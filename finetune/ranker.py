@@ -64,7 +64,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     kind = FrozenObjective if settings.frozen_encoder else Objective
     with torch.autocast(device.type, enabled=dtype == torch.bfloat16, dtype=torch.bfloat16):
         objective = kind(encoder, columns, loss, settings.micro_batch)
-    numbers = [{"input_ids": [number], "labels": [number]} for number in range(len(both))]
+    numbers = [{"input_ids": [number]} for number in range(len(both))]
     # The loss needs the whole batch in one call, and the objective divides the work itself.
     whole = {"micro_batch": settings.batch_size, "activation_checkpointing": False}
     outcome |= fit(

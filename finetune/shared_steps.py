@@ -26,7 +26,7 @@ class SharedSteps(Trainer):
         """Examples are grouped by length over the whole batch, not one process's part of it."""
         examples: Any = self.train_dataset
         # Where source and target differ in length, the target's tokens cost the more.
-        lengths = [(np.size(each["labels"]), len(each["input_ids"])) for each in examples]
+        lengths = [(np.size(each.get("labels", ())), len(each["input_ids"])) for each in examples]
         return LikeLengths(lengths, self.get_total_train_batch_size(self.args))
 
     def get_batch_samples(self, *arguments: Any) -> tuple[list[Any], Any]:

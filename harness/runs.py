@@ -81,6 +81,7 @@ def read_runs(logs: Sequence[Path]) -> list[Run]:
     given = [workspace.user_path(log) for log in logs]
     runs, searched = [], given or [workspace.logs()]
     paths = find_logs(searched)
+    # Here, or each worker would import them anew.
     load_plugins()
     for path, read in zip(paths, map_on_cores(_run_or_error, paths), strict=True):
         if isinstance(read, Run):

@@ -46,7 +46,7 @@ class Generation:
         try:
             return SystemSpec.model_validate(parse_settings(self.settings) | chosen)
         except ValidationError as error:
-            raise UserError(f"Bad settings: {invalid_fields(error).lstrip(': ')}.") from None
+            raise UserError(f"Bad settings: {invalid_fields(error)}.") from None
 
     def task_spec(self, name: str, stored_options: dict[str, Any] | None = None) -> TaskSpec:
         given = parse_settings(self.task_args)
