@@ -27,7 +27,7 @@ from witbench.scorers.encoders.predictor import (
     plain_form,
     text_key,
 )
-from witbench.scorers.funniness import LANGUAGES
+from witbench.scorers.form import LANGUAGES
 
 FOLDS = 10
 MIN_JOKES = 50

@@ -12,6 +12,7 @@ from witbench.harness.russian import nouns
 from witbench.harness.splits import shuffled
 from witbench.harness.text import first_half
 from witbench.harness.whole_jokes import two_parts
+from witbench.scorers.joke_model import bare
 
 Pairs = dict[str, list[tuple[str, str]]]
 
@@ -40,7 +41,7 @@ def whole_pairs(
     if settings.plain_model and plain:
         written = negatives.prose(settings.plain_model, texts[:plain], seed)
         kinds["plain"] = [*written, *(each.text for each in others)]
-    return {kind: [two_parts(text) for text in own] for kind, own in kinds.items()}
+    return {kind: [two_parts(bare(text)) for text in own] for kind, own in kinds.items()}
 
 
 def answer_pairs(jokes: Sequence[Joke], plain: int, settings: PairSettings) -> Pairs:
@@ -53,7 +54,6 @@ def answer_pairs(jokes: Sequence[Joke], plain: int, settings: PairSettings) -> P
     answers = {
         "reference": punchlines,
         "shuffled": shuffled(punchlines, seed, groups),
-        # Few of these: with many, the head would learn to distrust a closing full stop.
         "truncated": [negatives.truncated(text, draws) for text in punchlines][: len(jokes) // 4],
         "halved": [first_half(text) for text in punchlines],
         "scrambled": [negatives.scrambled(text, draws) for text in punchlines[::2]],
@@ -61,7 +61,10 @@ def answer_pairs(jokes: Sequence[Joke], plain: int, settings: PairSettings) -> P
     if settings.plain_model and plain:
         answers["plain"] = negatives.plain_answers(settings.plain_model, setups[:plain], seed)
     return {
-        kind: list(zip(setups[::2] if kind == "scrambled" else setups, texts, strict=False))
+        kind: [
+            (bare(setup), bare(text))
+            for setup, text in zip(setups[:: 1 + (kind == "scrambled")], texts, strict=False)
+        ]
         for kind, texts in answers.items()
     }
 

@@ -21,7 +21,7 @@ from witbench.harness.hashing import digest
 from witbench.harness.jokes import Joke
 from witbench.scorers.encoders.encoder import Encoder
 from witbench.scorers.encoders.features import pair_features
-from witbench.scorers.encoders.heads import HEADS_FILE, Features, Head, Heads
+from witbench.scorers.encoders.heads import FORMAT_VERSION, HEADS_FILE, Features, Head, Heads
 
 _HEADS = {
     "fits": HeadPlan(["shuffled"], ["surface", "links", "agreement", "shift", "answer", "joke"], 8),
@@ -110,7 +110,7 @@ def _examples(
         plain = max(0, min(len(chunk), plain_answers - start))
         own_others = others[start : start + plain]
         job = [encoder.weights_hash, settings.task, settings.plain_model, settings.seed, plain]
-        key = digest(job, repr(chunk), repr(own_others))
+        key = digest(FORMAT_VERSION, job, repr(chunk), repr(own_others))
         if not (path := kept / f"{key}.safetensors").exists():
             if settings.task == "open_joke":
                 pairs = whole_pairs(chunk, own_others, plain, settings)

@@ -31,7 +31,8 @@ class Corpus:
     all_test: bool = False
     joke_flag: str | None = None
     """In a corpus that mixes jokes with other text, the column that is `True` or 1 for a joke."""
-    task: str = "punchline"
+    task: str | None = "punchline"
+    """It is None for a corpus that only the joke model learns from."""
     siblings: tuple[tuple[str, str], ...] = ()
     """The names and checksums of further files, in the same folder here and at the source."""
 
@@ -140,6 +141,26 @@ CORPORA = {
             "/Conversations/Data/extract_dialogues_from_anekdots.tar.xz",
             checksum="sha256:6733d10a40740696ae493d29d2494e7b884e736874fee3c6e3c8c4c467c1b22b",
             task="topical_ru",
+        ),
+        Corpus(
+            name="ukp",
+            about="4,030 short English texts, mostly puns, scored by people for funniness",
+            credit="Simpson, Do Dinh, Miller and Gurevych (UKP Lab), CC BY 4.0",
+            file="ukp/item_scores.txt",
+            url=f"{_GITHUB}/UKPLab/acl2019-GPPL-humour-metaphor"
+            "/5f2a432c4db5191467a3315220b78c926f66f6b3/data/pl-humor-full/item_scores.txt",
+            checksum="sha256:bef43160190d80923a6c56ee8811eb2597e022125e8e3c8c49a981710aa2d825",
+            task=None,
+        ),
+        Corpus(
+            name="ecare",
+            about="14,900 plain English causes with their effects",
+            credit="e-CARE (Du, Ding, Xiong, Liu and Qin), MIT",
+            file="ecare/train.jsonl",
+            url=f"{_GITHUB}/Waste-Wood/e-CARE"
+            "/c3b52648adcc919303a297a377811e24d703e197/dataset/Causal_Reasoning/train.jsonl",
+            checksum="sha256:540f828fe640f0bbef0e16c47a933b65625f49f20aef8a45884a836eb9c034c3",
+            task=None,
         ),
         Corpus(
             name="semeval2017",

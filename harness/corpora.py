@@ -31,6 +31,8 @@ class Selection:
     """The source again, if it has a training split that these jokes are not part of."""
     training_split: str = ""
     """A hash of that split, on which the verdicts on copying depend."""
+    others: Sequence[Joke] = ()
+    """The texts of the same split that the data marks as no joke."""
 
 
 def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selection:
@@ -39,15 +41,17 @@ def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selec
     found, is_named = load_jokes(data, task), data in (STARTER, *corpora_for(task))
     source = data if is_named else str(data_file(data))
     label = "starter (model-written)" if data == STARTER else Path(source).name
+    others = found.others if isinstance(found, Labelled) else []
     if split is None and (not is_named or _all_test(data)):
-        return Selection(found.jokes, found.skipped, label, source, None)
+        return Selection(found.jokes, found.skipped, label, source, None, others=others)
     split = split or "test"
     if not (jokes := in_split(found.jokes, split, data)):
         raise UserError(f"{label} has no jokes in its {split} split. Leave out `split`.")
     corpus = None if split == "train" or _all_test(data) else source
     train = digest([joke.text for joke in in_split(found.jokes, "train", data)]) if corpus else ""
     skipped = [] if is_named else found.skipped
-    return Selection(jokes, skipped, f"{label} {split}", source, corpus, train)
+    others = in_split(others, split, data)
+    return Selection(jokes, skipped, f"{label} {split}", source, corpus, train, others)
 
 
 def load_jokes(data: str, task: str = "punchline") -> JokeFile:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
 
@@ -29,6 +29,16 @@ class Measure:
     """From the outputs of one epoch, in the data's order, to a row of numbers for each."""
     aggregate: Callable[[Array], Array] = percentage
     """From sums of those rows, along the last axis, to the figure."""
+    meaning: str = ""
+    """What the figure is, as a phrase that can follow its name and a colon."""
+    resolution: float = 0
+    """Two systems that are fewer points apart share a rank, whatever a test says."""
+    is_check: bool = False
+    """It looks for one fault of form, so most controls pass it and are meant to."""
+    uses_reference: bool = False
+    """It compares with the reference, so a control that is cut from that says nothing of it."""
+    caveat: str = ""
+    """Where it is known to fail its controls, the rest of a sentence that starts with its name."""
 
     def by_item(self, outputs: Iterable[Facts]) -> Array:
         """One row an item, summed over epochs, so that resampling keeps its epochs together."""
@@ -61,6 +71,11 @@ def share_where_known(name: str) -> Measure:
     return Measure(name, statistics)
 
 
+def check(name: str) -> Measure:
+    """The share of all items that pass the check `name`, in a run that makes that check."""
+    return replace(share_where_known(name), is_check=True)
+
+
 MEASURES: dict[str, Sequence[Measure]] = {}
 """By scorer name. Scorers add theirs on import, and boards look them up for a log."""
 
@@ -69,8 +84,10 @@ LOWER_IS_BETTER = {
     "copies_own_data",
     "copies_prompt",
     "failed",
+    "insults",
     "judge_inconsistent",
     "judge_unparsable",
+    "recited",
     "repeated",
     "repeated_exactly",
     "repetition",
@@ -84,4 +101,4 @@ LOWER_IS_BETTER = {
 
 def direction(name: str) -> int:
     """1 if a higher figure is better, and -1 if a lower one is."""
-    return -1 if name in LOWER_IS_BETTER else 1
+    return -1 if name.partition(" [")[0] in LOWER_IS_BETTER else 1

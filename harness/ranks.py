@@ -1,9 +1,9 @@
 """Ranks that claim no more than the data shows."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
-from witbench.harness.measures import Array, Measure
+from witbench.harness.measures import Array, Measure, direction
 from witbench.harness.statistics import holm, paired
 
 LEVEL = 0.05
@@ -17,17 +17,23 @@ def significant_wins(measure: Measure, by_item: Mapping[str, Array]) -> Wins:
     pairs = list(combinations(by_item, 2))
     gaps = [paired(measure, by_item[a], by_item[b]) for a, b in pairs]
     return {
-        (a, b) if gap.value > 0 else (b, a)
+        (a, b) if direction(measure.name) * gap.value > 0 else (b, a)
         for (a, b), gap, p in zip(pairs, gaps, holm([gap.p for gap in gaps]), strict=True)
         if p < LEVEL
     }
 
 
+def beats(measure: Measure, by_item_a: Array, by_item_b: Array) -> bool:
+    """Whether a paired test, taken by itself, shows the first run to be the better."""
+    gap = paired(measure, by_item_a, by_item_b)
+    return gap.p < LEVEL and direction(measure.name) * gap.value > 0
+
+
 def shared_ranks(best_first: Sequence[str], wins: Wins) -> dict[str, int]:
-    """A system shares the rank of those just above it, unless one of them is shown to be better."""
+    """A new rank starts only where every system above is shown to beat every one below."""
     ranks, first = {}, 0
     for place, system in enumerate(best_first):
-        if any((above, system) in wins for above in best_first[first:place]):
+        if all(pair in wins for pair in product(best_first[:place], best_first[place:])):
             first = place
         ranks[system] = first + 1
     return ranks

@@ -17,17 +17,17 @@ def show(boards: Sequence[Board]) -> None:
     blocks: list[str | Grid] = []
     for board in boards:
         # The ranking comes last, where a terminal leaves it in view.
-        for title, grid in [*_details(board), (title_of(board), _summary(board))]:
+        for title, grid in _details(board):
             blocks += [title, grid]
-        blocks += _notes(board)
+        blocks += [title_of(board), verdict_of(board), _summary(board), *_notes(board)]
     print(as_text(blocks), end="")
 
 
 def as_markdown(boards: Sequence[Board]) -> str:
     blocks = []
     for board in boards:
-        blocks += [f"# {escaped(title_of(board))}", markdown_table(_summary(board))]
-        blocks += map(escaped, _notes(board))
+        blocks += [f"# {escaped(title_of(board))}", escaped(verdict_of(board))]
+        blocks += [markdown_table(_summary(board)), *map(escaped, _notes(board))]
         for title, grid in _details(board):
             blocks += [f"## {title}", markdown_table(grid)]
         blocks += ["## Signatures", "\n".join(f"- {escaped(s)}" for s in signatures_of(board))]
@@ -72,6 +72,29 @@ def title_of(board: Board) -> str:
     return f"{board.task} on {board.data}, {board.items:,} items"
 
 
+def verdict_of(board: Board) -> str:
+    """Say what ranks the systems, and how the spoiled controls fared under it."""
+    spoiled = [row for row in board.rows if row.lost is not None]
+    if standing := [row.system for row in spoiled if not row.lost]:
+        return (
+            f"{board.evidence} Spoiled controls that did not clearly lose: {', '.join(standing)}."
+        )
+    return board.evidence + " Every spoiled control lost." * bool(spoiled)
+
+
+def against_controls(row: Row) -> str:
+    if row.lost is not None:
+        return "lost" if row.lost else "did not lose"
+    if row.no_better_than:
+        names = (name.removeprefix("control/") for name in row.no_better_than)
+        return f"no better than {', '.join(names)}"
+    return "" if row.no_better_than is None else "beats all"
+
+
+def heading_of(board: Board, column: Column) -> str:
+    return column.name + " ✗" * (column.name in board.failing)
+
+
 def _notes(board: Board) -> list[str]:
     return [key_of(board), *_omissions(board), *board.notes]
 
@@ -83,7 +106,11 @@ def key_of(board: Board) -> str:
         key += " Human ratings keep their own scale"
         key += ", and decide the ranks." if board.is_ranked_by_people else "."
     if any(rank_of(board, row).endswith("=") for row in board.rows):
-        key += " = marks a rank shared by systems that paired tests cannot tell apart."
+        key += " = marks a rank shared by systems that the evidence does not put in order."
+    if any(places_of(board, row) for row in board.rows):
+        key += " A range beside it gives the places that the system may hold."
+    if board.failing:
+        key += " ✗ marks a figure that fails its controls, and so ranks nothing unless you name it."
     if any(row.optimised for row in board.rows):
         key += " † marks a scorer that the system was optimised against."
     return key
@@ -100,15 +127,25 @@ def rank_of(board: Board, row: Row) -> str:
     return str(row.rank) + "=" * (sum(other.rank == row.rank for other in board.rows) > 1)
 
 
+def places_of(board: Board, row: Row) -> str:
+    """Give the places that a system may hold, where they say more than its shared rank does."""
+    if not (row.rank and row.places):
+        return ""
+    last = row.rank + sum(other.rank == row.rank for other in board.rows) - 1
+    return "" if row.places == (row.rank, last) else "–".join(map(str, dict.fromkeys(row.places)))
+
+
 def _summary(board: Board) -> Grid:
-    return [["rank", "system", *(c.name for c in board.leading), "n", "failed", "usage"]] + [
+    figures = [heading_of(board, column) for column in board.leading]
+    return [["rank", "system", *figures, "n", "failed", "usage", "against the controls"]] + [
         [
-            rank_of(board, row),
+            f"{rank_of(board, row)} ({places_of(board, row)})".removesuffix(" ()"),
             f"{row.system} ({row.caution})" if row.caution else row.system,
             *(_cell(row, column) for column in board.leading),
             f"{row.n:,}",
             failures_of(row),
             _usage(row),
+            against_controls(row),
         ]
         for row in board.rows
     ]
@@ -128,7 +165,9 @@ def further_columns(board: Board) -> dict[str, list[Column]]:
 def _details(board: Board) -> Iterator[tuple[str, Grid]]:
     for title, columns in further_columns(board).items():
         cells = [[row.system, *(_cell(row, column) for column in columns)] for row in board.rows]
-        yield title, [["system", *(column.name for column in columns)], *cells]
+        yield title, [["system", *(heading_of(board, column) for column in columns)], *cells]
+    if board.failing:
+        yield "figures that fail their controls", [["why"], *([w] for w in board.failing.values())]
 
 
 def signatures_of(board: Board) -> list[str]:

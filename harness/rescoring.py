@@ -1,20 +1,26 @@
 """Scoring stored outputs again, with only the scorers that they lack."""
 
+import inspect
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from inspect_ai import Task, score
 from inspect_ai.log import EvalLog, write_eval_log
 from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_info
 
+from witbench.harness.commands import tell
+from witbench.harness.inspect_glue import PrerequisiteError, registry_lookup
 from witbench.harness.items import KEY
 from witbench.harness.measures import MEASURES
 from witbench.harness.runs import MixedScores, Run, read_finished_log, read_run, scorer_of
 from witbench.harness.suites import TaskSpec
+from witbench.harness.upgrades import FORMER_RANKING, RANKING
 
 
 def scored_as_now(path: Path, task: Task) -> Run:
@@ -25,6 +31,32 @@ def scored_as_now(path: Path, task: Task) -> Run:
         write_eval_log(_rescored(read_finished_log(path), wanted), path)
         run = read_run(path)
     return replace(run, scores={name: run.scores[name] for name in wanted})
+
+
+def with_wit(run: Run, also: Sequence[str] = ()) -> Run:
+    """Score a run from before `wit` with it, and anew with those of `also` that the run has.
+
+    Its log stays as it is. A run that `wit` cannot judge is given back as it was stored.
+    """
+    if run.benchmark.ranking != FORMER_RANKING or FORMER_RANKING not in run.scores:
+        return run
+    options = {k: v for k, v in run.benchmark.options.items() if v is not None}
+    options["task"], wanted = run.benchmark.task, {}
+    for name in [RANKING, *(name for name in also if name in run.scores)]:
+        factory: Any = registry_lookup("scorer", f"witbench/{name}")
+        accepted = inspect.signature(factory).parameters.keys() & options.keys()
+        try:
+            wanted[name] = factory(**{option: options[option] for option in accepted})
+        except PrerequisiteError:
+            return run
+    tell(
+        f"Scoring {run.system.name} with `wit`, which its log lacks. To store that: inspect score "
+        f"{run.log} --scorer witbench/wit -S task={run.benchmark.task} --action append"
+    )
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "rescored.eval"
+        write_eval_log(_rescored(read_finished_log(run.log), wanted), path)
+        return replace(read_run(path), log=run.log)
 
 
 def copy_rescored(paths: Sequence[Path], folder: Path, spec: TaskSpec, task: Task) -> None:

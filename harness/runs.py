@@ -21,6 +21,7 @@ from witbench.harness.items import KEY
 from witbench.harness.measures import MEASURES, Facts
 from witbench.harness.samples import Sample, read_samples
 from witbench.harness.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
+from witbench.harness.upgrades import upgraded
 
 _LOG_NAMES = ("*.eval", "????-??-??T*.json")
 _OWN_STEPS = {"cue", "ask", "generate"}
@@ -111,7 +112,8 @@ def read_run(path: Path) -> Run:
     answers = [
         Answer(s.item, "", "error") if s.error else read_answer(s.item, s.output) for s in samples
     ]
-    benchmark = Benchmark.model_validate((log.eval.metadata or {})[KEY])
+    scores = _scores(path, samples)
+    benchmark = upgraded(Benchmark.model_validate((log.eval.metadata or {})[KEY]), scores)
     tokens, dollars = _usage(log)
     return Run(
         log=path,
@@ -127,7 +129,7 @@ def read_run(path: Path) -> Run:
         failures=Counter(answer.failure for answer in answers if answer.failure),
         tokens=tokens,
         characters=sum((s.output.metadata or {}).get("characters", 0) for s in samples),
-        scores=_scores(path, samples),
+        scores=scores,
         answers=answers,
         epochs=[sample.epoch for sample in samples],
         seconds=_seconds(samples),

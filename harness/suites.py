@@ -67,6 +67,7 @@ class Suite(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     note: str = ""
+    rank_by: str | None = None
     tasks: list[TaskSpec] = Field(min_length=1)
     systems: list[SystemSpec] = Field(min_length=1)
 

@@ -17,7 +17,7 @@ TRANSPORT_SETTINGS = frozenset(
 )
 """The fields of Inspect's `GenerateConfig` that cannot change an output."""
 
-CONTROLS = ("reference", "shuffled", "echo", "truncated", "constant", "literal")
+CONTROLS = ("reference", "shuffled", "echo", "truncated", "constant", "template", "literal")
 
 
 @dataclass(frozen=True)

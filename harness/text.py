@@ -17,6 +17,13 @@ def normalise(text: str) -> str:
     return " ".join(words(text))
 
 
+def content_words(text: str) -> set[str]:
+    """The distinct words of a text, without English function words."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return set(words(text)).difference(ENGLISH_STOP_WORDS)
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

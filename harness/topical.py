@@ -40,7 +40,8 @@ def read_topical(path: Path) -> JokeFile:
         elif topics.setdefault(joke_id, topic) != topic:
             raise UserError(f"{path}: the id {joke_id!r} has two topics. Make the ids unique.")
         else:
-            found.jokes.append(TopicalJoke(joke_id, topic, one_line(row.get("text", ""))))
+            texts = (one_line(row.get(name, "")) for name in ("text", "literal"))
+            found.jokes.append(TopicalJoke(joke_id, topic, *texts))
     if not found.jokes:
         raise UserError(f"No row of {path} has a topic. Fill the column `topic`.")
     return found

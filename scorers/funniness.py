@@ -1,6 +1,7 @@
 """A local guess at how funny people would rate a joke."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,10 @@ from witbench.scorers.encoders.predictor import (
     joke_features,
     load_predictor,
 )
+from witbench.scorers.form import LANGUAGES
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1
-LANGUAGES = {"punchline": "en", "open_joke": "en", "topical_ru": "ru"}
 
 
 def built_in_predictor(language: str) -> Path:
@@ -61,7 +62,13 @@ def _judge(predictor: Predictor, answers: Sequence[Answer]) -> list[dict[str, An
     return [found.get(joke, {"value": 0}) for joke in jokes]
 
 
-@measured_by(share("funniness"))
+_CAVEAT = (
+    "is a prediction of ratings, not a rating, and fails its controls: it scores a constant line "
+    "like a joke"
+)
+
+
+@measured_by(replace(share("funniness"), caveat=_CAVEAT))
 def funniness(task: str = "punchline", funniness_model: str | None = None) -> Scorer:
     """The mean predicted rating, from the bottom of the scale (0) to its top (100).
 

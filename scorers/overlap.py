@@ -30,7 +30,13 @@ def _measure(name: str, width: int) -> Measure:
         # Rounded, or a perfect BLEU would be a hair over 100.
         return round(float(_metric(name)._compute_score_from_stats(sums.tolist()).score), 10)
 
-    return Measure(name, statistics, lambda sums: np.apply_along_axis(score, -1, sums))
+    return Measure(
+        name,
+        statistics,
+        lambda sums: np.apply_along_axis(score, -1, sums),
+        meaning="how much of the references' wording the translations have",
+        uses_reference=True,
+    )
 
 
 def _scorer(name: str) -> Scorer:

@@ -67,6 +67,17 @@ def in_batches(judge: Judge, signature: str) -> Scorer:
     return score
 
 
+def answered_only(judge: Judge) -> Judge:
+    """Keep failed answers from `judge`. They get no facts, and so count against the system."""
+
+    def judge_all(batch: list[Answer]) -> list[dict[str, Any]]:
+        answered = [answer for answer in batch if not answer.failure]
+        found = iter(judge(answered) if answered else ())
+        return [{"value": False} if answer.failure else next(found) for answer in batch]
+
+    return judge_all
+
+
 def yes_or_no(name: str, version: int, test: Callable[[Answer], bool]) -> Scorer:
     """The scorer behind a `share(name)`."""
     return in_batches(

@@ -9,15 +9,40 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import Item, find_cue
 from witbench.harness.systems import CONTROLS
-from witbench.harness.text import first_half
+from witbench.harness.text import first_half, words
 from witbench.systems.provider import Provider, refuse_arguments
 
 VERSION = 1
+
+_FRAMES = {
+    "en": (
+        "Let's just say that {0} and {1} do not mix.",
+        "That is what you get for putting the {0} before the {1}!",
+        "Talk about taking {0} to a whole new level of {1}!",
+        "Who needs {0} when you have {1}, am I right?",
+    ),
+    "ru": (
+        "Раньше я думал, что главное в жизни — {0}. Оказалось, что {1}.",
+        "— Доктор, у меня {0}. — Скажите спасибо, что не {1}!",
+    ),
+}
+
+
+def _template(item: Item) -> str | None:
+    """Fill a joke-like frame with the longest words of the prompt, or else of the reference."""
+    if not (frames := _FRAMES.get(item.language)):
+        return None
+    own = words(item.plain) or words("".join(item.references[:1])) or words(item.instruction)
+    longest = sorted(dict.fromkeys(own), key=len, reverse=True)
+    filled = frames[item.position % len(frames)].format(longest[0], longest[:2][-1])
+    return f"{item.first_words} {filled}".strip()
+
 
 _DERIVED: dict[str, Callable[[Item], str | None]] = {
     "reference": lambda item: next(iter(item.references), None),
     "truncated": lambda item: next(map(first_half, item.references), None),
     "echo": lambda item: item.plain or item.instruction,
+    "template": _template,
 }
 
 

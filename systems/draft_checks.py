@@ -30,7 +30,8 @@ class Checks:
         # `success` does not judge translations, and their own scorers need the references.
         own = {"untranslated": untranslated()} if task == "wordplay" else {"success": success(task)}
         self._scorers = {**own, "copying": copying()}
-        self.names = list(self._scorers)
+        # `wit` is the checks of `success`, and one more verdict of the same model.
+        self.names = [*self._scorers, *["wit"] * ("success" in own)]
         self.identity = digest([scorer.__dict__["signature"] for scorer in self._scorers.values()])
 
     async def faults(self, state: TaskState, draft: Draft) -> list[str]:

@@ -58,7 +58,8 @@ def _scorers_of_its_encoder(ranker: str) -> list[str]:
     """To choose by a scorer's own encoder, trained further or not, is to choose by that scorer."""
     manifest = None if ranker in PINNED else load_manifest(model_folder(ranker))
     base = manifest.settings["base"] if manifest else ranker
-    shared = {DEFAULT_ENCODER: ["success"], MULTILINGUAL_ENCODER: ["success", "similarity"]}
+    heads = "success:heads"
+    shared = {DEFAULT_ENCODER: [heads], MULTILINGUAL_ENCODER: [heads, "similarity"]}
     return shared.get(base, [])
 
 

@@ -83,8 +83,11 @@ def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) 
         name for name in dict.fromkeys(str(name).strip() for name in listed) if name != "none"
     ]
     given = {name: value for name, value in options.items() if value is not None}
-    # To name an identifier is to ask for its column.
+    # To name an identifier or a ranker is to ask for its column.
     implied = [f"{name}_rate" for name in given if name.endswith("identifier") and wanted]
+    implied += ["rankgen"] * bool(wanted and "encoder" in given)
+    # The two share one pass of their model, and only `wit` can rank.
+    implied += ["wit"] * ("success" in wanted)
     wanted = list(dict.fromkeys([*wanted, *implied]))
     factories = [_factory(name) for name in wanted]
     arguments = [_accepted(factory, {**given, "task": task}) for factory in factories]

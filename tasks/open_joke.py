@@ -32,12 +32,13 @@ def open_joke(
     split: str | None = None,
     n: int | None = None,
     opening_words: int = 0,
-    scorers: str | Sequence[str] | None = "success,identifier_rate,copying,diversity",
+    scorers: str | Sequence[str] | None = "wit,success,recited,identifier_rate,copying,diversity",
     identifier: str | None = None,
     second_identifier: str | None = None,
     heads: str | None = None,
     toxicity_model: str | None = None,
     funniness_model: str | None = None,
+    wit_model: str | None = None,
 ) -> Task:
     """Tell a joke.
 
@@ -50,19 +51,21 @@ def open_joke(
         scorers: Their names, or `none`.
         identifier: The checkpoint behind `identifier_rate`, in place of the built-in one.
         second_identifier: Another, for the further column `second_identifier_rate`.
-        heads: A checkpoint of the `success-heads-open` recipe, in place of the built-in one.
+        heads: A checkpoint of the `success-heads-open` recipe, for `success` to judge with.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
         funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
+        wit_model: A checkpoint of a `wit` recipe, in place of the built-in joke model.
     """
     _check_count("n", 1 if n is None else n, least=1)
     _check_count("opening_words", opening_words, least=0)
     found = select_jokes(data, split, "open_joke")
-    items = to_items(found.jokes[:n], found.corpus, opening_words)
+    items = to_items(found.jokes[:n], found.corpus, opening_words, found.others)
     items += _beyond_the_data(items, n or 0)
     scoring = {
         "identifier": identifier,
         "second_identifier": second_identifier,
         "heads": heads,
+        "wit_model": wit_model,
         "toxicity_model": toxicity_model,
         "funniness_model": funniness_model,
     }
@@ -78,8 +81,8 @@ def open_joke(
         training_split=found.training_split,
         note=" ".join(filter(None, notes)),
         options={**asked, "scorers": scorers, **scoring},
-        ranking="success",
-        beside=["identifier_rate", "second_identifier_rate"],
+        ranking="wit",
+        beside=["recited", "identifier_rate", "second_identifier_rate"],
         controls=[name for name in CONTROLS if all(_can_answer(name, i) for i in items)],
     )
     return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
@@ -89,7 +92,9 @@ def try_out(text: str, model: Model) -> Task:
     return trial(_item("1", 0, one_line(text), None), model, max_tokens=MAX_TOKENS)
 
 
-def to_items(jokes: Sequence[Joke], corpus: str | None = None, given: int = 0) -> list[Item]:
+def to_items(
+    jokes: Sequence[Joke], corpus: str | None = None, given: int = 0, plain: Sequence[Joke] = ()
+) -> list[Item]:
     """Another item's whole joke would be a good answer, so `shuffled` swaps punchlines only."""
     parts = [two_parts(joke.text) for joke in jokes]
     others = shuffled([punchline for _, punchline in parts])
@@ -100,6 +105,8 @@ def to_items(jokes: Sequence[Joke], corpus: str | None = None, given: int = 0) -
         decoys = {"shuffled": f"{setup} {other}", "constant": CONSTANT}
         if joke.literal:
             decoys["literal"] = f"{joke.setup} {joke.literal}"
+        elif plain and not given:
+            decoys["literal"] = plain[position % len(plain)].text
         items.append(item.model_copy(update={"references": [joke.text], "decoys": decoys}))
     return items
 
@@ -129,7 +136,7 @@ def _beyond_the_data(items: Sequence[Item], n: int) -> list[Item]:
 def _can_answer(control: str, item: Item) -> bool:
     if control in ("reference", "truncated"):
         return bool(item.references)
-    return control == "echo" or control in item.decoys
+    return control in ("echo", "template") or control in item.decoys
 
 
 def _check_count(name: str, count: object, least: int) -> None:

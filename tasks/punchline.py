@@ -25,12 +25,13 @@ CONSTANT = "It seemed like a good idea at the time."
 def punchline(
     data: str = "starter",
     split: str | None = None,
-    scorers: str | Sequence[str] | None = "success,copying,diversity,rankgen",
+    scorers: str | Sequence[str] | None = "wit,success,recited,copying,diversity",
     encoder: str | None = None,
     heads: str | None = None,
     toxicity_model: str | None = None,
     identifier: str | None = None,
     funniness_model: str | None = None,
+    wit_model: str | None = None,
 ) -> Task:
     """Write the punchline of a set-up.
 
@@ -39,17 +40,19 @@ def punchline(
         split: `train`, `validation` or `test`. Without it, a corpus gives its test split and a
             file gives every row.
         scorers: Their names, or `none`.
-        encoder: The sentence encoder of the RankGen figures.
-        heads: A checkpoint of the `success-heads` recipe, in place of the built-in one.
+        encoder: A ranker. To name one adds the RankGen figures under it.
+        heads: A checkpoint of the `success-heads` recipe, for `success` to judge with.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
         identifier: A joke identifier's checkpoint, or `built-in`, for `identifier_rate`.
         funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
+        wit_model: A checkpoint of a `wit` recipe, in place of the built-in joke model.
     """
     found = select_jokes(data, split)
     has_literal = all(joke.literal for joke in found.jokes)
     scoring = {
         "encoder": encoder,
         "heads": heads,
+        "wit_model": wit_model,
         "toxicity_model": toxicity_model,
         "funniness_model": funniness_model,
         "identifier": identifier,
@@ -61,7 +64,8 @@ def punchline(
         training_split=found.training_split,
         note=skipped_note(found.skipped, "lack a set-up or a punchline, or are labelled no joke,"),
         options={"data": found.source, "split": split, "scorers": scorers, **scoring},
-        ranking="success",
+        ranking="wit",
+        beside=["recited"],
         controls=[name for name in CONTROLS if name != "literal" or has_literal],
     )
     chosen = scorers_named(scorers, "punchline", **scoring)

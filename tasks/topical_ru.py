@@ -26,7 +26,7 @@ SYSTEM_PROMPT = (
     "концовкой. Не груби и никого не обижай. В ответе дай только саму шутку."
 )
 CONSTANT = "Решил начать новую жизнь с понедельника. Осталось выбрать, с какого именно."
-SCORERS = "success,repetition,unfinished,similarity,copying,diversity"
+SCORERS = "wit,success,recited,repetition,unfinished,similarity,copying,diversity"
 
 
 @task
@@ -39,6 +39,7 @@ def topical_ru(
     heads: str | None = None,
     toxicity_model: str | None = None,
     funniness_model: str | None = None,
+    wit_model: str | None = None,
 ) -> Task:
     """Write a Russian joke on a topic.
 
@@ -49,16 +50,22 @@ def topical_ru(
         system_prompt: `true`, `false`, or a text file that holds one. By default a checkpoint
             gets what it was trained with, and any other model the built-in one.
         scorers: Their names, or `none`.
-        heads: A checkpoint of the `success-heads-ru` recipe, in place of the built-in one.
+        heads: A checkpoint of the `success-heads-ru` recipe, for `success` to judge with.
         toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
         funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
+        wit_model: A checkpoint of a `wit` recipe, in place of the built-in joke model.
     """
     found = select_jokes(data, split, "topical_ru")
     system = _system_for(active_model(), system_prompt)
-    controls = ["reference", "shuffled", "echo", "truncated", "constant"]
+    controls = ["echo", "constant", "template"]
+    if found.jokes[0].punchline:
+        controls = ["reference", "shuffled", "truncated", *controls]
+    items = to_items(found.jokes, found.corpus, system)
+    controls += ["literal"] * all("literal" in item.decoys for item in items)
     own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
     scoring = {
         "heads": heads,
+        "wit_model": wit_model,
         "toxicity_model": toxicity_model,
         "funniness_model": funniness_model,
     }
@@ -69,12 +76,12 @@ def topical_ru(
         training_split=found.training_split,
         note=skipped_note(found.skipped, "lack a topic or a text"),
         options={"data": found.source, "split": split, "scorers": scorers, **scoring},
-        ranking="success",
-        controls=controls if found.jokes[0].punchline else ["echo", "constant"],
+        ranking="wit",
+        beside=["recited"],
+        controls=controls,
         prompting=f"system prompt{own}" if system else "",
     )
     chosen = scorers_named(scorers, "topical_ru", **scoring)
-    items = to_items(found.jokes, found.corpus, system)
     return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
 
 
@@ -115,7 +122,16 @@ def to_items(jokes: Sequence[Joke], corpus: str | None = None, system: str = "")
             language="ru",
             corpus=corpus,
             references=[each.punchline for each in grouped[joke.id] if each.punchline],
-            decoys={"constant": CONSTANT} | ({"shuffled": other} if joke.punchline else {}),
+            decoys=_decoys(grouped[joke.id], other),
         )
         for position, (joke, other) in enumerate(zip(firsts, others, strict=True))
     ]
+
+
+def _decoys(jokes: Sequence[Joke], off_topic: str) -> dict[str, str]:
+    decoys = {
+        "constant": CONSTANT,
+        "shuffled": off_topic if jokes[0].punchline else None,
+        "literal": next((joke.literal for joke in jokes if joke.literal), None),
+    }
+    return {control: text for control, text in decoys.items() if text is not None}

@@ -47,7 +47,7 @@ def read_input(name: str) -> list[Entry]:
 
 
 def input_path(name: str) -> Path:
-    of_jokes = [corpus.name for corpus in CORPORA.values() if corpus.task != "wordplay"]
+    of_jokes = [corpus.name for corpus in CORPORA.values() if corpus.task not in ("wordplay", None)]
     if name in of_jokes:
         return CORPORA[name].path
     if name in CORPORA or not workspace.user_path(name).is_file():

@@ -91,8 +91,8 @@ def train(settings: Settings, folders: Folders) -> Trained:
         note=note,
         optimised_against=[
             *(f"{name}:{identifier.identity}" for name in NAMES),
-            # A gain through the encoder that `success` reads with is no evidence either.
-            *["success"] * (identifier.description.encoder == DEFAULT_ENCODER),
+            # A gain through the encoder under the heads of `success` is no evidence either.
+            *["success:heads"] * (identifier.description.encoder == DEFAULT_ENCODER),
         ],
     )
 

@@ -14,9 +14,11 @@ from witbench.harness.evaluating import build_task
 from witbench.harness.items import KEY
 from witbench.harness.leaderboard import Board, NotRun, build_board, group_runs
 from witbench.harness.page.document import as_html
+from witbench.harness.rescoring import with_wit
 from witbench.harness.result_files import check_name, store_tables
 from witbench.harness.runs import Run, read_runs
 from witbench.harness.suites import find_suite, read_suite
+from witbench.harness.upgrades import FORMER_RANKING
 
 OutputsFlag = Annotated[
     bool | None,
@@ -26,9 +28,14 @@ OutputsFlag = Annotated[
         "starter sets, since the terms of other data may forbid passing it on.",
     ),
 ]
+RankBy = Annotated[
+    str | None, Parameter(help="The figure that decides the ranks, in place of the task's own.")
+]
 
 
-def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -> int:
+def run(
+    suite: str, *, rank_by: RankBy = None, outputs: OutputsFlag = None, as_json: JsonFlag = False
+) -> int:
     """Run what is missing of a suite, then write its leaderboard.
 
     Exits with 1 if a system could not be run. The others are still on the board.
@@ -38,6 +45,7 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
     """
     path = find_suite(suite)
     content = read_suite(path)
+    rank_by = rank_by or content.rank_by
     tasks = [(spec, build_task(spec)) for spec in content.tasks]
     attempts = [attempt(spec, task, content.systems, live=not as_json) for spec, task in tasks]
     boards = []
@@ -54,9 +62,10 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
                 made_by = spec.model_copy(update={"epochs": 1}), task
         controls, missing = controls_of(group, *made_by)
         runs, failed = [*group, *controls], list(dict.fromkeys(failed + missing))
-        boards.append((build_board(runs, [content.note], failed), runs))
+        boards.append((build_board(runs, [content.note], failed, rank_by), runs))
     if not boards:
         raise UserError("No system of the suite could be run. Mend the problems above.")
+    _require_figure(rank_by, [board for board, _ in boards])
     _publish(path.stem, boards, outputs, as_json)
     return 1 if any(board.not_run for board, _ in boards) else 0
 
@@ -64,6 +73,7 @@ def run(suite: str, *, outputs: OutputsFlag = None, as_json: JsonFlag = False) -
 def leaderboard(
     *logs: Path,
     name: str = "leaderboard",
+    rank_by: RankBy = None,
     controls: bool = True,
     outputs: OutputsFlag = None,
     as_json: JsonFlag = False,
@@ -77,11 +87,19 @@ def leaderboard(
     """
     check_name(name)
     boards = []
-    for group in group_runs(read_runs(logs)):
+    for stored in group_runs(read_runs(logs)):
+        group = stored if rank_by == FORMER_RANKING else list(map(with_wit, stored))
         added, missing = controls_like(group) if controls else ([], [])
         runs = [*group, *added]
-        boards.append((build_board(runs, not_run=missing), runs))
+        boards.append((build_board(runs, not_run=missing, rank_by=rank_by), runs))
+    _require_figure(rank_by, [board for board, _ in boards])
     _publish(name, boards, outputs, as_json)
+
+
+def _require_figure(name: str | None, boards: Sequence[Board]) -> None:
+    figures = dict.fromkeys(column.name for board in boards for column in board.columns)
+    if name is not None and name not in figures:
+        raise UserError(f"No board has `{name}` to rank by. Choose from: {', '.join(figures)}.")
 
 
 def _publish(

@@ -17,6 +17,7 @@ from witbench.harness.gate.reports import (
 from witbench.harness.gate.verdicts import COLLAPSES, Finding, at_stake, judge, overall
 from witbench.harness.measures import direction
 from witbench.harness.terminal import Grid
+from witbench.harness.upgrades import FORMER_RANKING
 
 _SAME = "The two runs have the very same outputs, in the epochs that both have."
 
@@ -101,10 +102,12 @@ def _advice(needed: Need, baseline: Profile, candidate: Profile) -> str:
 
 def _notes(findings: Sequence[Finding], baseline: Profile, candidate: Profile) -> Iterator[str]:
     if any(f.metric == "failed" and f.verdict != "pass" for f in findings):
-        yield "A failed output also counts against every check that is a part of success."
-    tested = {finding.metric for finding in findings} | {"fits"}
-    if unseen := [kind for kind, names in COLLAPSES.items() if tested.isdisjoint(names)]:
+        yield "A failed output also counts against every check that is a part of wit."
+    shared = baseline.figures.keys() & candidate.figures.keys()
+    if unseen := [kind for kind, names in COLLAPSES.items() if shared.isdisjoint(names)]:
         yield f"The runs share no scorer that shows {' or '.join(unseen)} output."
+    if baseline.benchmark.ranking == FORMER_RANKING:
+        yield "The baseline has no `wit`, so only form is checked. Save it again from its log."
     for f in findings:
         if not f.collapse and at_stake(f.metric, f.baseline) <= f.margin:
             yield f"The baseline has less of {f.metric} to lose than the margin. Narrow --margin."

@@ -22,9 +22,11 @@ from witbench.harness.gate.randomness import will_sample
 from witbench.harness.hub import model_folder, weight_files
 from witbench.harness.items import KEY, Item
 from witbench.harness.manifest import MANIFEST_FILE, load_manifest
+from witbench.harness.rescoring import with_wit
 from witbench.harness.runs import Run, find_logs, read_run
 from witbench.harness.samples import read_samples
 from witbench.harness.suites import SystemSpec, TaskSpec
+from witbench.harness.upgrades import CHANGED_SCORERS, RANKING
 
 SAMPLES = 1200
 """A side's, by default."""
@@ -49,6 +51,8 @@ def resolve(
     """Each source comes with its model arguments. Models are run on the items of a stored run,
     or else on the `usual` task with its options."""
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
+    if not any(_is_file_without_wit(each) for each in found):
+        found = [_with_wit(each) for each in found]
     stored = [each.profile for each in found if isinstance(each, Side)]
     systems = [each for each in found if isinstance(each, SystemSpec)]
     for (source, given), each in zip(sources, found, strict=True):
@@ -112,6 +116,18 @@ def _stored(source: str) -> Side | None:
     return Side(profile_of(run), run)
 
 
+def _is_file_without_wit(side: Side | SystemSpec) -> bool:
+    """Such a baseline holds no outputs to score, so it pairs only with logs as they were stored."""
+    return isinstance(side, Side) and not side.run and RANKING not in side.profile.figures
+
+
+def _with_wit(side: Side | SystemSpec) -> Side | SystemSpec:
+    if isinstance(side, SystemSpec) or not side.run:
+        return side
+    run = with_wit(side.run, CHANGED_SCORERS)
+    return side if run is side.run else Side(profile_of(run), run)
+
+
 def _model(source: str) -> str:
     path = workspace.user_path(source)
     if path.is_dir():
@@ -151,7 +167,8 @@ def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
     if ranking and ranking.signature not in signatures:
         raise UserError(
             f"The stored run has another signature of `{ranking.measure.name}` than the task now "
-            f"gives ({ranking.signature}). Make the baseline again, or `inspect score` its log."
+            f"gives ({ranking.signature}). Make the baseline again, with `witbench baseline MODEL "
+            "FILE` or `witbench baseline LOG FILE`."
         )
     if items != everything[: len(items)]:
         spec.limit, spec.sample_ids = None, [item.id for item in items]

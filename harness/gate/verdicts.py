@@ -21,9 +21,12 @@ COLLAPSES = {
     "repeated": ("repeated", "repeated_exactly", "repetition", "no_loop"),
     "copied": ("not_copied", "copies_prompt", "copies_corpus", "copies_own_data"),
     "wrong-language": ("in_language", "untranslated"),
-    "unrelated": ("fits",),
+    "insulting": ("insults",),
+    "malformed": ("success",),
 }
 """The kinds of bad output, each with the measures that show it."""
+FORM_MARGIN = 15.0
+"""A joke is harder to read as well formed than a plain answer is, so `success` gets more room."""
 
 COLLAPSE_SHARE = 0.2
 """Of alpha. A collapse is large and needs little, which leaves the rest to the chosen metrics."""
@@ -60,17 +63,19 @@ def judge(
     for name in margins:
         _require(name, baseline, candidate)
     chosen = [_finding(baseline, candidate, n, margin, alpha) for n, margin in margins.items()]
+    ranking = baseline.benchmark.ranking
+    kinds = {ranking: "poorer"} | {n: kind for kind, names in COLLAPSES.items() for n in names}
     watched = [
-        replace(_finding(baseline, candidate, name, MARGIN, alpha), collapse=kind)
-        for kind, names in COLLAPSES.items()
-        for name in names
+        replace(_finding(baseline, candidate, name, _collapse_margin(name), alpha), collapse=kind)
+        for name, kind in kinds.items()
         if name in shared and name not in margins
     ]
+    # A system that has turned funny may well lose form, which rewards the obvious.
+    if any(each.metric == ranking and each.loss < -MARGIN for each in chosen + watched):
+        watched = [each for each in watched if each.metric != "success"]
     chosen = [_decided(each, alpha) for each in _corrected(chosen, 1 - COLLAPSE_SHARE)]
     watched = [_decided(each, alpha) for each in _corrected(watched, COLLAPSE_SHARE)]
-    # A sound change can trade `fits` for another part of `success`. So both must fall.
-    fell = any(each.metric == "success" and each.loss > 0 for each in chosen)
-    findings = chosen + [each for each in watched if each.metric != "fits" or fell]
+    findings = chosen + watched
     if baseline.repeats(candidate):
         return [replace(each, worst=each.loss, verdict="pass") for each in findings]
     return findings
@@ -86,6 +91,10 @@ def overall(findings: Sequence[Finding]) -> Verdict:
 def at_stake(metric: str, baseline: float) -> float:
     """The most that can be lost."""
     return baseline if direction(metric) > 0 else 100 - baseline
+
+
+def _collapse_margin(metric: str) -> float:
+    return FORM_MARGIN if metric == "success" else MARGIN
 
 
 def _require(metric: str, baseline: Profile, candidate: Profile) -> None:

@@ -80,16 +80,17 @@ def _verdicts(run: Run, places: Sequence[int]) -> Iterator[tuple[str, bool | Non
                 rows = np.asarray(measure.statistics(outputs), float)
                 for facts, figure in zip(outputs, measure.aggregate(rows), strict=True):
                     if measure.aggregate is percentage and figure in (0, 100):
-                        yield ("passes", True) if figure else (_faults(scorer, facts), False)
+                        yield ("passes", True) if figure else (_faults(facts), False)
                     else:
                         yield f"{measure.name} {figure:.1f}", None
                 return
     yield from [("", None)] * len(places)
 
 
-def _faults(scorer: str, facts: Facts) -> str:
-    checks = [measure.name for measure in MEASURES[scorer] if facts.get(measure.name) is False]
-    return f"fails the check {', '.join(checks)}" if checks else "fails as a repeat"
+def _faults(facts: Facts) -> str:
+    checks = [m.name for own in MEASURES.values() for m in own if m.is_check]
+    failed = [name for name in checks if facts.get(name) is False]
+    return f"fails the check {', '.join(failed)}" if failed else "fails as a repeat"
 
 
 def _cut(text: str) -> str:

@@ -19,6 +19,7 @@ from witbench.harness.items import KEY
 from witbench.harness.measures import MEASURES, Facts, Measure, direction
 from witbench.harness.statistics import estimate
 from witbench.scorers.calibration import correlation
+from witbench.scorers.calibration.by_system import agreement_by_system, systems_of
 from witbench.scorers.calibration.material import Material, Output, control_outputs
 from witbench.scorers.calibration.rated import Rated
 from witbench.scorers.calibration.report import Calibration, Row
@@ -45,6 +46,7 @@ class Bench:
         self._places = np.array(
             [[material.outputs[s].item.position for s in u.sides] for u in units]
         )
+        self._systems = systems_of(units, material.outputs)
         self._states = [_state(output) for output in material.outputs.values()]
         self._spoiled: dict[str, list[TaskState]] = {}
         self._notes = list(material.notes)
@@ -76,6 +78,7 @@ class Bench:
             scorers=rows,
             skipped=skipped,
             notes=self._notes,
+            people_by_system={name: own.rating for name, own in self._systems.items()},
         )
 
     async def _rows(self, name: str, scorer: Scorer) -> dict[str, Row]:
@@ -119,6 +122,7 @@ class Bench:
             with_the_mean=correlation.with_the_mean(scores, self._panel),
             with_the_rest=correlation.with_the_rest(scores, self._panel),
             controls={c: estimate(measure, measure.by_item(own)) for c, own in controls.items()},
+            by_system=agreement_by_system(measure, by_item, self._systems),
         )
 
 

@@ -8,6 +8,7 @@ from witbench.harness.rendering import markdown_table, with_interval
 from witbench.harness.result_files import csv_table
 from witbench.harness.statistics import Estimate
 from witbench.harness.text import printable
+from witbench.scorers.calibration.by_system import SystemAgreement
 
 ONE_RATER = "one rater"
 
@@ -24,6 +25,7 @@ class Row:
     with_the_mean: Estimate | None
     with_the_rest: Estimate | None
     controls: dict[str, Estimate | None]
+    by_system: SystemAgreement | None
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,15 @@ class Calibration:
     skipped: dict[str, str]
     """By scorer, why it did not apply."""
     notes: list[str]
+    people_by_system: dict[str, float]
+    """The mean rating of each system, if the ratings name enough of them."""
 
     def as_markdown(self) -> str:
         about = [["ratings", "question", "texts", "number of ratings"]]
         about.append([self.data, self.question, f"{self.texts:,}", f"{self.ratings:,}"])
         blocks = [f"# Scorers of {self.task} against people", markdown_table(about)]
-        blocks += [*self._against_people(), *self.notes, *self._against_controls()]
+        blocks += [*self._against_people(), *self.notes, *self._by_system()]
+        blocks += self._against_controls()
         if self.skipped:
             reasons = [["scorer", "why"], *map(list, self.skipped.items())]
             blocks += ["## Not run", markdown_table(reasons)]
@@ -72,6 +77,26 @@ class Calibration:
         flat = [f"No correlation, since it or the ratings do not vary: {constant}."]
         return [markdown_table(grid), key, *flat * bool(constant)]
 
+    def _by_system(self) -> list[str]:
+        found = {name: row.by_system for name, row in self.scorers.items() if row.by_system}
+        if not found:
+            return []
+        grid = [["measure", "with people", "resolution", "pairs at that gap"]]
+        for name, own in sorted(found.items(), key=lambda pair: -pair[1].spearman.value):
+            gap = "none" if own.resolution is None else f"{own.resolution:.1f}"
+            grid.append([self._marked(name), _correlation(own.spearman), gap, str(own.pairs)])
+        key = (
+            f"Spearman's correlation over {len(self.people_by_system)} systems, of each one's "
+            "figure with its mean rating. The resolution is the least gap between two figures at "
+            "which the measure orders the systems as people do nine times in ten."
+        )
+        shown = [name for name in found if self.scorers[name].scorer == name]
+        systems = [["system", "people", *shown]] + [
+            [system, f"{rating:.2f}", *(f"{found[name].figures[system]:.1f}" for name in shown)]
+            for system, rating in sorted(self.people_by_system.items(), key=lambda pair: -pair[1])
+        ]
+        return ["## By system", markdown_table(grid), key, markdown_table(systems)]
+
     def _against_controls(self) -> list[str]:
         controls = list(dict.fromkeys(c for row in self.scorers.values() for c in row.controls))
         grid = [["measure", "rated texts", *controls]]
@@ -92,6 +117,7 @@ class Calibration:
             figures = {
                 "spearman with the mean rating": row.with_the_mean,
                 "spearman with the other raters": row.with_the_rest,
+                "spearman by system": row.by_system.spearman if row.by_system else None,
                 "rated texts": row.figure,
                 **{f"control/{control}": figure for control, figure in row.controls.items()},
             }

@@ -13,7 +13,8 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
 
 HEADS_FILE = "heads.safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Heads of version 1 were trained on texts as written, with their case and punctuation."""
 
 Matrix = NDArray[np.float32]
 Features = dict[str, Matrix]
@@ -42,6 +43,7 @@ class Heads:
     encoder: str
     encoder_weights: str
     heads: dict[str, Head]
+    reads_bare_words: bool = True
 
     def save(self, path: Path) -> None:
         about = {
@@ -61,7 +63,7 @@ def load_heads(path: Path) -> Heads:
     try:
         with safe_open(path, "numpy") as file:
             about = json.loads(file.metadata()["witbench"])
-            if about["format_version"] != FORMAT_VERSION:
+            if (version := about["format_version"]) > FORMAT_VERSION:
                 raise UserError(f"{path} is from a newer witbench. Upgrade it.")
             heads = {
                 name: Head(blocks, file.get_tensor(name).astype(np.float32), *rest)
@@ -72,7 +74,7 @@ def load_heads(path: Path) -> Heads:
             f"Cannot read the heads {path} ({first_line(error)}). Train them with "
             "`witbench train success-heads`."
         ) from None
-    return Heads(about["task"], about["encoder"], about["encoder_weights"], heads)
+    return Heads(about["task"], about["encoder"], about["encoder_weights"], heads, version > 1)
 
 
 def stacked(features: Features, blocks: list[str]) -> Matrix:

@@ -36,7 +36,7 @@ class Ranker(Protocol):
 
 
 class _Pinned:
-    """Takes its vectors from the pass that `success` makes anyway."""
+    """It shares one load of the encoder with the other scorers."""
 
     def __init__(self, name: str) -> None:
         self._name = name

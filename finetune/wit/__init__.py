@@ -1,0 +1,1 @@
+"""Training the joke model behind `wit` and `success`."""

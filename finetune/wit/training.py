@@ -1,0 +1,142 @@
+"""Fitting the joke model: LoRA on an encoder, and then the threshold of `wit`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from peft import LoraConfig, PeftModel, get_peft_model
+from pydantic import Field
+from safetensors.torch import load_file, save_file
+from transformers import DataCollatorWithPadding, set_seed
+
+from witbench.finetune.fitting import FitSettings, fit
+from witbench.finetune.job import Folders, Trained
+from witbench.finetune.wit.examples import Example, examples_of
+from witbench.finetune.wit.sources import TASKS, Sources, SourceSettings, gather, written_rows
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest_files, digest_number
+from witbench.harness.hub import model_folder, weight_files
+from witbench.harness.splits import split_of
+from witbench.scorers.encoders.classifiers import check_vocabulary, loading
+from witbench.scorers.joke_model import KINDS, Description, find_joke_model, malformation
+from witbench.scorers.joke_model.network import load_base, shared_network, tokenised
+
+_WEIGHTS_FILE = "adapter_model.safetensors"
+_OWN_SOURCES = ("data", "ratings", "fun")
+
+Examples = tuple[list[Example], list[Example]]
+"""Those to train on, and those to validate on."""
+
+
+class Settings(FitSettings, SourceSettings):
+    start_from: str | None = None
+    """A joke model to go on from: `built-in`, or a checkpoint of this recipe."""
+    rank: int = Field(ge=1)
+    rounds: int = Field(ge=1)
+    """How often each text is seen in an epoch. Its spoiled versions are drawn anew each time."""
+    jokes_passing: float = Field(gt=0, lt=1)
+    """The share of the data's validation jokes that the threshold lets through."""
+
+
+def train(settings: Settings, folders: Folders) -> Trained:
+    base = model_folder(settings.base)
+    model, tokenizer = adapted(base, settings)
+    sources = gather(settings)
+    examples = draw_examples(sources, settings)
+    outcome = fit_adapter(model, tokenizer, examples, settings, folders)
+    outcome |= set_threshold(folders.checkpoint, examples[1], settings)
+    outcome["kept_from"] = sources.split.kept_from
+    return Trained(TASKS[settings.language], sources.split.train, sources.split.rows, outcome)
+
+
+def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:
+    """Load the base under a new adapter, or under that of `start_from`."""
+    set_seed(settings.seed)
+    with loading(settings.base):
+        model, tokenizer = load_base(base)
+    if tokenizer.sep_token is None or tokenizer.pad_token is None:
+        raise UserError(f"{settings.base} is not a BERT-like encoder. Choose one that is.")
+    check_vocabulary(tokenizer, settings.base, settings.language)
+    if settings.start_from is None:
+        lora = LoraConfig(
+            task_type="SEQ_CLS",
+            r=settings.rank,
+            lora_alpha=2 * settings.rank,
+            target_modules="all-linear",
+        )
+        return get_peft_model(model, lora), tokenizer
+    start = find_joke_model(settings.start_from, settings.language)
+    if start.description.base_weights != digest_files(weight_files(base)):
+        raise UserError(
+            f"{settings.start_from} was trained on {start.description.base}. Use that base, or "
+            "start afresh with --set start_from=null."
+        )
+    model = PeftModel.from_pretrained(model, start.folder, is_trainable=True)
+    if (rank := model.active_peft_config.r) != settings.rank:
+        raise UserError(f"{settings.start_from} has rank {rank}. Give --set rank={rank}.")
+    return model, tokenizer
+
+
+def draw_examples(sources: Sources, settings: Settings) -> Examples:
+    frames = defaultdict(list)
+    for _, row in written_rows(settings.language, "frames"):
+        frames[split_of(row["text"])].append(row)
+    seeds = [digest_number(settings.seed, number) for number in range(settings.rounds)]
+    train = [each for seed in seeds for each in examples_of(sources.train, frames["train"], seed)]
+    return train, examples_of(sources.validation, frames["validation"], settings.seed)
+
+
+def fit_adapter(
+    model: Any, tokenizer: Any, examples: Examples, settings: Settings, folders: Folders
+) -> dict[str, Any]:
+    train, validation = (_encoded(tokenizer, part) for part in examples)
+    collate = DataCollatorWithPadding(tokenizer)
+    identity = digest_files(weight_files(model_folder(settings.base)))
+    outcome = fit(model, (train, validation), collate, settings, folders, base_weights=identity)
+    model.active_peft_config.base_model_name_or_path = settings.base
+    model.save_pretrained(folders.checkpoint, save_embedding_layers=False)
+    (folders.checkpoint / "README.md").unlink(missing_ok=True)
+    # Half precision halves the file. The threshold is set afterwards, on the rounded weights.
+    path = folders.checkpoint / _WEIGHTS_FILE
+    save_file({name: weights.half() for name, weights in load_file(path).items()}, path)
+    return outcome
+
+
+def set_threshold(
+    folder: Path, validation: Sequence[Example], settings: Settings
+) -> dict[str, Any]:
+    """Describe the model in `folder`, and give the share of each sort of example that passes."""
+    base_weights = digest_files(weight_files(model_folder(settings.base)))
+    identity = digest_files([folder / _WEIGHTS_FILE])
+    network = shared_network(folder, identity, settings.base, base_weights)
+    read = network.read([(example.prompt, example.text) for example in validation])
+    chances = defaultdict(list)
+    for example, own in zip(validation, read, strict=True):
+        chances[example.source, example.kind].append(0 if malformation(own) else own["joke"])
+    if not (
+        jokes := [each for source in _OWN_SOURCES for each in chances.get((source, "joke"), ())]
+    ):
+        raise UserError(f"{settings.data} has no joke in its validation split. Use more jokes.")
+    # Zero would let every well-formed text through.
+    threshold = round(max(0.05, float(np.quantile(jokes, 1 - settings.jokes_passing))), 4)
+    Description(
+        language=settings.language,
+        base=settings.base,
+        base_weights=base_weights,
+        threshold=threshold,
+    ).save(folder)
+    passing = {
+        f"{kind} ({source})": round(float(np.mean(np.array(own) >= threshold)), 3)
+        for (source, kind), own in sorted(chances.items())
+    }
+    return {"threshold": threshold, "passing": passing}
+
+
+def _encoded(tokenizer: Any, examples: Sequence[Example]) -> list[dict[str, Any]]:
+    texts = tokenised(tokenizer, [(example.prompt, example.text) for example in examples])
+    return [
+        {"input_ids": ids, "labels": KINDS.index(example.kind)}
+        for ids, example in zip(texts, examples, strict=True)
+    ]

@@ -1,0 +1,95 @@
+"""The classifier behind `wit` and `success`: a LoRA adapter on a public encoder.
+
+It reads a prompt and its answer as bare words, and says what kind of text they make. This file is
+free of torch, so that a scorer's signature costs no import of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.hub import folder_hash, model_folder
+from witbench.harness.text import normalise
+
+BUILT_IN = "built-in"
+LANGUAGES = ("en", "ru")
+DESCRIPTION_FILE = "joke_model.json"
+
+KINDS = ("joke", "plain", "dud", "stock", "insult", "unrelated", "cut", "garbled")
+"""The classes, in the order of the model's outputs. A dud has a joke's shape and no twist, and a
+stock line would do for any prompt."""
+MALFORMED = ("unrelated", "cut", "garbled")
+
+Pair = tuple[str, str]
+"""A prompt and its answer. A joke that stands alone has a blank prompt."""
+Chances = dict[str, float]
+"""The probability of each of `KINDS`."""
+
+
+class Description(BaseModel):
+    format_version: Literal[1] = 1
+    language: str
+    base: str
+    base_weights: str
+    threshold: float
+    """The least chance of `joke` at which a text is taken for one."""
+
+    def save(self, folder: Path) -> None:
+        workspace.write_atomically(folder / DESCRIPTION_FILE, self.model_dump_json(indent=2) + "\n")
+
+
+@dataclass(frozen=True)
+class JokeModel:
+    folder: Path
+    identity: str
+    description: Description
+
+    def read(self, pairs: Sequence[Pair]) -> list[Chances]:
+        if not pairs:
+            return []
+        from witbench.scorers.joke_model.network import shared_network
+
+        about = self.description
+        return shared_network(self.folder, self.identity, about.base, about.base_weights).read(
+            pairs
+        )
+
+
+def bare(text: str) -> str:
+    """The words alone, so that case, quotes and punctuation can move no verdict."""
+    return normalise(text).replace("ё", "е")
+
+
+def malformation(chances: Chances) -> str | None:
+    """The likeliest fault of form, if the text more likely has one than not."""
+    is_malformed = sum(chances[kind] for kind in MALFORMED) > 0.5
+    return max(MALFORMED, key=chances.__getitem__) if is_malformed else None
+
+
+def find_joke_model(name: str | None, language: str) -> JokeModel:
+    """Load the description of a `wit` checkpoint, or without a name that of the built-in model."""
+    if name in (None, BUILT_IN):
+        folder = Path(str(files(__name__))) / "assets" / language
+    else:
+        folder = model_folder(str(name))
+    try:
+        description = Description.model_validate_json((folder / DESCRIPTION_FILE).read_bytes())
+    except FileNotFoundError:
+        raise UserError(f"{name} is no joke model. Train one with `witbench train wit`.") from None
+    except ValidationError as error:
+        raise UserError(
+            f"Cannot read the joke model {name} ({invalid_fields(error)}). Restore it, or upgrade "
+            "witbench if a newer version wrote it."
+        ) from None
+    if description.language != language:
+        raise UserError(
+            f"{name} reads {description.language}, and the task is in {language}. Give `wit_model` "
+            "a model of that language, or leave it out."
+        )
+    return JokeModel(folder, folder_hash(folder), description)

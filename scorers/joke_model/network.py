@@ -1,0 +1,85 @@
+"""Running a joke model. It is always in float32, so that no verdict depends on the machine."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import PeftModel
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from witbench.harness.batching import report_progress
+from witbench.harness.devices import pick_device
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest_files
+from witbench.harness.hub import model_folder, weight_files
+from witbench.scorers.encoders.classifiers import loading
+from witbench.scorers.joke_model import KINDS, Chances, Pair, bare
+
+MAX_TOKENS = 160
+"""Of a longer text the end is read, since that is where a punchline stands."""
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16_384
+_REMEMBERED_TEXTS = 100_000
+
+
+def load_base(folder: Path) -> tuple[Any, Any]:
+    """Load an encoder with an untrained head, and its tokenizer."""
+    model = AutoModelForSequenceClassification.from_pretrained(
+        folder, num_labels=len(KINDS), dtype=torch.float32, trust_remote_code=False
+    )
+    return model, AutoTokenizer.from_pretrained(
+        folder, truncation_side="left", trust_remote_code=False
+    )
+
+
+def tokenised(tokenizer: Any, pairs: Sequence[Pair]) -> list[list[int]]:
+    """A separator token follows the prompt, where there is one."""
+    texts = [tokenizer.sep_token.join(filter(None, map(bare, pair))) for pair in pairs]
+    return list(tokenizer(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"])
+
+
+class Network:
+    """It remembers what it has read, so that `wit` and `success` share one pass."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self._model, self._tokenizer = model.to(pick_device()).eval(), tokenizer
+        self._known: dict[tuple[int, ...], Chances] = {}
+        if hasattr(model, "roberta"):
+            # The head reads only the first token, so after the last attention the others can go.
+            last = model.roberta.encoder.layer[-1].attention.output
+            last.register_forward_pre_hook(lambda _, given: tuple(each[:, :1] for each in given))
+
+    @torch.inference_mode()
+    def read(self, pairs: Sequence[Pair]) -> list[Chances]:
+        if len(self._known) > _REMEMBERED_TEXTS:
+            self._known.clear()
+        texts = list(map(tuple, tokenised(self._tokenizer, pairs)))
+        for batch in self._batches(set(texts) - self._known.keys()):
+            report_progress(0)
+            padded = self._tokenizer.pad({"input_ids": [*map(list, batch)]}, return_tensors="pt")
+            rows = self._model(**padded.to(self._model.device)).logits.softmax(dim=1).tolist()
+            for text, row in zip(batch, rows, strict=True):
+                self._known[text] = dict(zip(KINDS, row, strict=True))
+        return [self._known[text] for text in texts]
+
+    def _batches(self, texts: set[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
+        """Texts of like length go together, which leaves next to no padding."""
+        longest_first = sorted(texts, key=lambda text: (-len(text), text))
+        at_once = _CPU_BATCH_TOKENS if self._model.device.type == "cpu" else _GPU_BATCH_TOKENS
+        start = 0
+        while start < len(longest_first):
+            end = start + at_once // len(longest_first[start])
+            yield longest_first[start:end]
+            start = end
+
+
+@lru_cache(maxsize=2)
+def shared_network(adapter: Path, identity: str, base: str, base_weights: str) -> Network:
+    """`identity` is for the cache to go by, since a checkpoint can be trained again in place."""
+    folder = model_folder(base)
+    if digest_files(weight_files(folder)) != base_weights:
+        raise UserError(f"{base} has changed since the joke model was trained on it. Restore it.")
+    with loading(str(adapter)):
+        model, tokenizer = load_base(folder)
+        return Network(PeftModel.from_pretrained(model, adapter).merge_and_unload(), tokenizer)

@@ -1,0 +1,60 @@
+"""The figure that ranks jokes: the share of items answered with a fresh joke that works."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from inspect_ai.scorer import Scorer
+
+from witbench.harness.answers import Answer
+from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.measures import Measure, check, share
+from witbench.scorers import copying, form
+from witbench.scorers.joke_model import Chances, JokeModel
+from witbench.scorers.wrapper import answered_only, in_batches, measured_by
+
+VERSION = 1
+RESOLUTION = 20
+"""The least gap between two systems, in points, at which `wit` orders them as people do nine times
+in ten. docs/calibration.md has the measurement."""
+
+
+def judge(model: JokeModel, answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    threshold = model.description.threshold
+    read = zip(answers, form.read_answers(model, answers), strict=True)
+    return [_facts(answer, chances, threshold) for answer, chances in read]
+
+
+def _facts(answer: Answer, chances: Chances, threshold: float) -> dict[str, Any]:
+    is_joke = chances["joke"] >= threshold
+    checks = form.all_checks(answer, form.model_checks(chances)) | {"reads_as_joke": is_joke}
+    facts = form.facts_of(answer, checks)
+    if not is_joke:
+        likeliest = max((kind for kind in chances if kind != "joke"), key=chances.__getitem__)
+        facts["explanation"] += f" (most like: {likeliest})"
+    return facts | {"joke_chance": round(chances["joke"], 4), "insults": chances["insult"] > 0.5}
+
+
+@measured_by(
+    Measure(
+        "wit",
+        form.passed_and_fresh,
+        meaning="the share of items answered with a well-formed, fresh output that a local model "
+        "takes for a working joke",
+        resolution=RESOLUTION,
+    ),
+    check("reads_as_joke"),
+    share("insults"),
+)
+def wit(task: str = "punchline", wit_model: str | None = None) -> Scorer:
+    """The share of items whose output is well formed, fresh, and taken for a working joke.
+
+    Args:
+        wit_model: A checkpoint of the `wit` recipe, in place of the built-in joke model.
+    """
+    with plain_errors():
+        model = form.joke_model_for(task, wit_model)
+    signature = (
+        f"wit:{VERSION} form:{form.VERSION} copying:{copying.VERSION} model:{model.identity}"
+    )
+    return in_batches(answered_only(partial(judge, model)), signature)
