@@ -12,8 +12,8 @@ from peft import LoraConfig, get_peft_model
 from timing import SMOLLM, main, program
 from transformers import AutoModelForCausalLM
 
-from witbench.harness.corpora import select_jokes
-from witbench.harness.devices import pick_device, pick_dtype
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.models.devices import pick_device, pick_dtype
 from witbench.tasks.punchline import to_items
 
 DEVICE = pick_device()

@@ -18,13 +18,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from witbench.harness.answers import Answer
-from witbench.harness.evaluating import build_task, ensure_run
+from witbench.harness.data.splits import shuffled
 from witbench.harness.gate.profiles import Profile, profile_of
 from witbench.harness.gate.verdicts import MARGIN, judge, overall
 from witbench.harness.measures import Facts
-from witbench.harness.runs import Run, Scored, read_run
-from witbench.harness.splits import shuffled
-from witbench.harness.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.logs import Run, Scored, read_run
+from witbench.harness.runs.running import build_task, ensure_run
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
 
 SWAPPED_SHARE = 0.2
 

@@ -17,14 +17,15 @@ from timing import main, program
 
 from witbench.harness import statistics, workspace
 from witbench.harness.answers import Answer
-from witbench.harness.corpora import select_jokes
-from witbench.harness.hub import model_folder
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.data.puns import select_puns
 from witbench.harness.measures import MEASURES
-from witbench.harness.puns import select_puns
-from witbench.scorers import copying, diversity, overlap, rankgen, success
+from witbench.harness.models.hub import model_folder
+from witbench.scorers import copying, diversity, rankgen, success
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.encoders.encoder import shared_encoder
 from witbench.scorers.encoders.heads import load_heads
+from witbench.scorers.translation import overlap
 from witbench.tasks.assembly import BATCH
 from witbench.tasks.punchline import to_items
 

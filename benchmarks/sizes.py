@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
 
 ITEMS = (500, 5000)
 MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"

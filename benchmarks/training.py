@@ -14,8 +14,8 @@ from unittest.mock import patch
 from timing import SelfTimed, main
 from transformers import PrinterCallback, Trainer, TrainingArguments
 
-from witbench.finetune import fitting
 from witbench.finetune.command import train
+from witbench.finetune.training import fitting
 
 
 class Measured(Exception):

@@ -12,17 +12,22 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 from pydantic import ValidationError
 
-from witbench.finetune import processes, snapshots
-from witbench.finetune.job import RecipeSettings, Trained
-from witbench.finetune.launching import check_launch
-from witbench.finetune.staging import folders_of, staged
+from witbench.finetune.training import processes, snapshots
+from witbench.finetune.training.job import RecipeSettings, Trained
+from witbench.finetune.training.launching import check_launch
+from witbench.finetune.training.staging import folders_of, staged
 from witbench.harness import workspace
-from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError, invalid_fields
-from witbench.harness.hub import model_folder
-from witbench.harness.manifest import Manifest, learnt_from, load_manifest, save_training_data
-from witbench.harness.recipes import Recipe, recipes
-from witbench.harness.settings import parse_settings
+from witbench.harness.models.hub import model_folder
+from witbench.harness.models.manifest import (
+    Manifest,
+    learnt_from,
+    load_manifest,
+    save_training_data,
+)
+from witbench.harness.models.recipes import Recipe, recipes
+from witbench.harness.runs.settings import parse_settings
+from witbench.harness.terminal import JsonFlag, tell
 
 # torch, safetensors and tokenizers tell these apart from other errors only by their words.
 _FULL_DISK = "No space left|quota exceeded|File too large|StreamWriter failed|unexpected pos"

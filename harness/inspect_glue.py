@@ -16,7 +16,6 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.solver._task_state import sample_state
 
 from witbench.harness.errors import UserError
-from witbench.harness.manifest import Manifest
 
 __all__ = [
     "PrerequisiteError",
@@ -93,9 +92,3 @@ def server_of(model: Model | None) -> str | None:
     # The OpenAI SDK reads OPENAI_BASE_URL by itself, without Inspect's knowing.
     url = str(model.api.base_url or getattr(getattr(model.api, "client", None), "base_url", ""))
     return url if url and not url.startswith("https://api.openai.com/") else None
-
-
-def manifest_of(model: Model | None) -> Manifest | None:
-    """That of a `local/` checkpoint that witbench trained."""
-    checkpoint = getattr(model.api, "checkpoint", None) if model else None
-    return checkpoint.manifest if checkpoint else None

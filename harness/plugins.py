@@ -6,7 +6,10 @@ So a new file needs no listing, and must keep torch out of its top-level imports
 import importlib
 import pkgutil
 
-for _package in ("witbench.scorers", "witbench.systems", "witbench.tasks"):
-    for _module in pkgutil.iter_modules(importlib.import_module(_package).__path__):
+_ROOMS = ("scorers", "scorers.checks", "scorers.translation", "systems", "tasks")
+
+importlib.import_module("witbench.systems.local.provider")
+for _room in _ROOMS:
+    for _module in pkgutil.iter_modules(importlib.import_module(f"witbench.{_room}").__path__):
         if not _module.ispkg:
-            importlib.import_module(f"{_package}.{_module.name}")
+            importlib.import_module(f"witbench.{_room}.{_module.name}")

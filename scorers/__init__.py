@@ -1,5 +1,5 @@
 """Measures: plain functions, each with a thin Inspect wrapper."""
 
-from witbench.scorers.preferences import rankgen_scores
+from witbench.scorers.encoders.preferences import rankgen_scores
 
 __all__ = ["rankgen_scores"]

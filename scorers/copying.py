@@ -10,11 +10,11 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
-from witbench.harness.corpora import training_split
+from witbench.harness.data.corpora import training_split
+from witbench.harness.data.jokes import Joke
 from witbench.harness.items import Item
-from witbench.harness.jokes import Joke
-from witbench.harness.manifest import load_training_data
 from witbench.harness.measures import share, share_where_known
+from witbench.harness.models.manifest import load_training_data
 from witbench.harness.text import ngrams, normalise, words
 from witbench.scorers.wrapper import in_batches, measured_by
 

@@ -6,7 +6,7 @@ from inspect_ai.scorer import Scorer
 
 from witbench.harness.measures import Facts, Measure
 from witbench.harness.text import ngrams, normalise
-from witbench.scorers.freshness import repeats, sameness
+from witbench.scorers.checks.freshness import repeats, sameness
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 2

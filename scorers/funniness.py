@@ -11,17 +11,17 @@ from inspect_ai.scorer import Scorer
 from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
-from witbench.harness.hub import model_folder
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import share
+from witbench.harness.models.hub import model_folder
 from witbench.harness.text import words
+from witbench.scorers.checks.form import LANGUAGES
 from witbench.scorers.encoders.predictor import (
     PREDICTOR_FILE,
     Predictor,
     joke_features,
     load_predictor,
 )
-from witbench.scorers.form import LANGUAGES
 from witbench.scorers.wrapper import in_batches, measured_by
 
 VERSION = 1

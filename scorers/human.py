@@ -46,7 +46,7 @@ def human(scale: str | None = None, question: str | None = None) -> Scorer:
         scale: Needed only where ratings on several are stored.
         question: The default is funniness, or `successful` of JOKER's judgements.
     """
-    from witbench.harness.ratings.board import keys_of, pools
+    from witbench.harness.ratings.analysis.board import keys_of, pools
 
     with plain_errors():
         found = {

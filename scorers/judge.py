@@ -23,7 +23,7 @@ from witbench.harness.inspect_glue import (
 )
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import Facts, Measure, share
-from witbench.harness.systems import TRANSPORT_SETTINGS
+from witbench.harness.runs.systems import TRANSPORT_SETTINGS
 from witbench.scorers.wrapper import measured_by
 
 VERSION = 1

@@ -9,12 +9,12 @@ import numpy as np
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
-from witbench.harness.hub import model_identity
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import Array, Facts, Measure, percentage
+from witbench.harness.models.hub import model_identity
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.encoders.heads import Matrix
-from witbench.scorers.preferences import system_shares
+from witbench.scorers.encoders.preferences import system_shares
 from witbench.scorers.wrapper import in_batches, measured_by, references_of
 
 VERSION = 1

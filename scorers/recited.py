@@ -11,7 +11,7 @@ from witbench.harness.answers import Answer
 from witbench.harness.hashing import digest_number
 from witbench.harness.measures import share
 from witbench.harness.text import content_words, normalise
-from witbench.scorers.freshness import RETOLD_SHARE
+from witbench.scorers.checks.freshness import RETOLD_SHARE
 from witbench.scorers.wrapper import measured_by, yes_or_no
 
 VERSION = 1

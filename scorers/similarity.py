@@ -6,8 +6,8 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
-from witbench.harness.hub import model_identity
 from witbench.harness.measures import share
+from witbench.harness.models.hub import model_identity
 from witbench.scorers.encoders import MULTILINGUAL_ENCODER
 from witbench.scorers.wrapper import in_batches, measured_by
 

@@ -7,13 +7,14 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
+from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
-from witbench.harness.hub import model_folder
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import Measure, check
-from witbench.harness.whole_jokes import two_parts
-from witbench.scorers import copying, form
+from witbench.harness.models.hub import model_folder
+from witbench.scorers import copying
+from witbench.scorers.checks import form
 from witbench.scorers.encoders.heads import HEADS_FILE, Heads, load_heads
 from witbench.scorers.joke_model import JokeModel, bare
 from witbench.scorers.wrapper import answered_only, in_batches, measured_by

@@ -10,10 +10,10 @@ from inspect_ai.solver import TaskState
 
 from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
-from witbench.harness.hub import model_identity
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import KEY
 from witbench.harness.measures import share
+from witbench.harness.models.hub import model_identity
 from witbench.scorers.encoders.classifiers import TOXIC_FROM, Toxicity, default_toxicity_model
 from witbench.scorers.wrapper import in_batches, measured_by
 

@@ -9,7 +9,8 @@ from inspect_ai.scorer import Scorer
 from witbench.harness.answers import Answer
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import Measure, check, share
-from witbench.scorers import copying, form
+from witbench.scorers import copying
+from witbench.scorers.checks import form
 from witbench.scorers.joke_model import Chances, JokeModel
 from witbench.scorers.wrapper import answered_only, in_batches, measured_by
 

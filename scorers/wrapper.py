@@ -9,11 +9,11 @@ from inspect_ai.solver import TaskState
 
 from witbench.harness import answers
 from witbench.harness.answers import Answer, read_answer
-from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors, rescorable
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import MEASURES, Measure
+from witbench.harness.models.batching import Batcher
 
 Options = ParamSpec("Options")
 Judge = Callable[[list[Answer]], Sequence[dict[str, Any]]]

@@ -8,7 +8,7 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import Item, find_cue
-from witbench.harness.systems import CONTROLS
+from witbench.harness.runs.systems import CONTROLS
 from witbench.harness.text import first_half, words
 from witbench.systems.provider import Provider, refuse_arguments
 

@@ -9,11 +9,11 @@ from typing import Any
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
 
 from witbench.harness import workspace
-from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import find_cue
+from witbench.harness.models.batching import Batcher
 from witbench.systems.provider import Provider, refuse_arguments
 from witbench.systems.translation_memory import TranslationMemory
 

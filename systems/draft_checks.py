@@ -9,7 +9,7 @@ from witbench.harness.hashing import digest
 from witbench.harness.items import KEY
 from witbench.scorers.copying import copying
 from witbench.scorers.success import success
-from witbench.scorers.untranslated import untranslated
+from witbench.scorers.translation.untranslated import untranslated
 from witbench.systems.drafting import Draft
 
 _ADVICE = {

@@ -17,12 +17,12 @@ from inspect_ai.solver import Generate, TaskState
 from inspect_ai.util import collect
 
 from witbench.harness.answers import Answer, read_answer
-from witbench.harness.asking import generate_or_fail
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
 from witbench.harness.inspect_glue import active_generate_config
 from witbench.harness.items import KEY, Item
-from witbench.systems.prompts import CHAT
+from witbench.harness.runs.asking import generate_or_fail
+from witbench.systems.local.prompts import CHAT
 from witbench.systems.provider import Provider
 
 CHOICES_AT_ONCE = 128

@@ -11,7 +11,7 @@ from witbench.harness.answers import VERBATIM
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import find_cue
-from witbench.harness.systems import TRANSPORT_SETTINGS, split_fingerprint
+from witbench.harness.runs.systems import TRANSPORT_SETTINGS, split_fingerprint
 
 DECODING = ("temperature", "top_k", "top_p", "seed", "max_tokens")
 """These steer a model's choice of tokens, so stored text is the same under all of them."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from witbench.harness.batching import Batcher
 from witbench.harness.errors import UserError
-from witbench.harness.hub import PINNED, model_folder, model_identity
 from witbench.harness.items import Item
-from witbench.harness.manifest import load_manifest
+from witbench.harness.models.batching import Batcher
+from witbench.harness.models.hub import PINNED, model_folder, model_identity
+from witbench.harness.models.manifest import load_manifest
 from witbench.scorers.copying import copies_its_prompt
 from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from witbench.systems.drafting import Draft

@@ -11,12 +11,13 @@ from typing import Any
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
 
 from witbench.harness import workspace
+from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import find_cue
-from witbench.harness.languages import LANGUAGES
 from witbench.harness.options import as_typed
-from witbench.harness.tables import MAX_BYTES, Table, read_table
+from witbench.harness.tables import Table, read_table
+from witbench.harness.tables.reading import MAX_BYTES
 from witbench.harness.text import normalise
 from witbench.systems.provider import Provider, refuse_arguments
 

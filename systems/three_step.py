@@ -8,14 +8,14 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import span
 
 from witbench.harness.answers import read_answer
-from witbench.harness.asking import generate_or_fail
+from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import KEY, Cue, Item
-from witbench.harness.languages import LANGUAGES
 from witbench.harness.options import checked
-from witbench.systems.checkpoints import STEPS, Checkpoint
-from witbench.systems.prompts import fill
+from witbench.harness.runs.asking import generate_or_fail
+from witbench.systems.local.checkpoints import STEPS, Checkpoint
+from witbench.systems.local.prompts import fill
 
 FIELDS = ("source", "first_meaning", "both_meanings")
 

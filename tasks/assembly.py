@@ -10,14 +10,15 @@ from inspect_ai import Task
 from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.scorer import Scorer
 
-from witbench.harness.asking import ask, cue
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, manifest_of, registry_lookup, server_of
+from witbench.harness.inspect_glue import active_model, registry_lookup, server_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import MEASURES
-from witbench.harness.systems import provider_of
+from witbench.harness.models.manifest import manifest_of
+from witbench.harness.runs.asking import ask, cue
+from witbench.harness.runs.systems import provider_of
 
 MAX_ITEMS = 100_000
 BATCH = 512

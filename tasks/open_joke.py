@@ -6,15 +6,15 @@ from inspect_ai import Task, task
 from inspect_ai.model import Model
 
 from witbench.harness.benchmarks import Benchmark
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.data.jokes import Joke
+from witbench.harness.data.splits import shuffled
+from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item
-from witbench.harness.jokes import Joke
 from witbench.harness.options import checked
-from witbench.harness.splits import shuffled
-from witbench.harness.systems import CONTROLS
+from witbench.harness.runs.systems import CONTROLS
 from witbench.harness.text import one_line
-from witbench.harness.whole_jokes import two_parts
 from witbench.tasks.assembly import MAX_ITEMS, assemble, scorers_named, skipped_note, trial
 
 VERSION = 1

@@ -6,12 +6,12 @@ from inspect_ai import Task, task
 from inspect_ai.model import Model
 
 from witbench.harness.benchmarks import Benchmark
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.data.jokes import Joke
+from witbench.harness.data.splits import shuffled
 from witbench.harness.items import Item
-from witbench.harness.jokes import Joke
 from witbench.harness.options import checked
-from witbench.harness.splits import shuffled
-from witbench.harness.systems import CONTROLS
+from witbench.harness.runs.systems import CONTROLS
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
 
 VERSION = 1

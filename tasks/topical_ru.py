@@ -8,14 +8,15 @@ from inspect_ai.model import Model
 
 from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.data.jokes import Joke
+from witbench.harness.data.splits import shuffled
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, manifest_of
+from witbench.harness.inspect_glue import active_model
 from witbench.harness.items import Item
-from witbench.harness.jokes import Joke
+from witbench.harness.models.manifest import manifest_of
 from witbench.harness.options import checked
-from witbench.harness.splits import shuffled
-from witbench.harness.text_files import read_text
+from witbench.harness.tables.text_files import read_text
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
 
 VERSION = 1

@@ -6,12 +6,12 @@ from inspect_ai import Task, task
 from inspect_ai.model import Model
 
 from witbench.harness.benchmarks import Benchmark
+from witbench.harness.data.joker_files import Pun
+from witbench.harness.data.languages import find_language
+from witbench.harness.data.puns import select_puns
+from witbench.harness.data.splits import shuffled
 from witbench.harness.items import Item
-from witbench.harness.joker import Pun
-from witbench.harness.languages import find_language
 from witbench.harness.options import checked
-from witbench.harness.puns import select_puns
-from witbench.harness.splits import shuffled
 from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
 
 VERSION = 1

@@ -28,7 +28,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-from witbench.harness.cli import main
+from witbench.harness.commands.cli import main
 from witbench.harness.text import words
 
 ROOT = Path(__file__).parent.parent

@@ -13,11 +13,11 @@ from inspect_ai._cli.main import inspect as inspect_cli
 from inspect_ai.log import list_eval_logs, read_eval_log
 
 from witbench.harness import workspace
-from witbench.harness.cli import app
+from witbench.harness.commands.cli import app
 from witbench.harness.inspect_glue import load_plugins, registry_lookup
 from witbench.harness.measures import MEASURES
-from witbench.harness.suites import find_suite, read_suite
-from witbench.systems.local import Options
+from witbench.harness.runs.suites import find_suite, read_suite
+from witbench.systems.local.provider import Options
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", "results/README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from witbench.harness.russian import nouns
+from witbench.harness.data.russian import nouns
 from witbench.harness.text import one_line, words
 from witbench.scorers.encoders.heads import Matrix
 

@@ -11,9 +11,9 @@ from witbench.finetune.curation.inputs import Entry, input_path, merge
 from witbench.finetune.curation.options import Options
 from witbench.finetune.curation.outputs import as_csv, output_path, write_files
 from witbench.finetune.curation.pipeline import Outcome, plan, run_steps, splits_jokes
-from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.terminal import as_text
+from witbench.harness.tables.plain_text import as_text
+from witbench.harness.terminal import JsonFlag, tell
 
 _DEFAULTS = Options()
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from witbench.finetune.curation.duplicates import near_duplicates
 from witbench.finetune.curation.inputs import Entry, language_of
 from witbench.finetune.curation.models import CachedModel
+from witbench.harness.data.jokes import split_joke
 from witbench.harness.hashing import digest_number
-from witbench.harness.jokes import split_joke
 from witbench.harness.text import normalise, one_line
 
 Reasons = dict[str, str]

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Literal
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA
-from witbench.harness.commands import tell
-from witbench.harness.corpus_files import corpus_rows
+from witbench.harness.data.catalogue import CORPORA
+from witbench.harness.data.corpus_files import corpus_rows
+from witbench.harness.data.jokes import are_jokes, row_ids
 from witbench.harness.errors import UserError
-from witbench.harness.jokes import are_jokes, row_ids
 from witbench.harness.tables import Row, read_table
+from witbench.harness.terminal import tell
 from witbench.harness.text import one_line
 
 Language = Literal["en", "ru"]

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.hub import folder_hash, model_folder
+from witbench.harness.models.hub import folder_hash, model_folder
 from witbench.scorers.encoders.classifiers import check_vocabulary, loading
 from witbench.scorers.encoders.heads import Matrix
 
@@ -95,7 +95,7 @@ def checked_encoder(name: str | None, language: str, remedy: str) -> CachedModel
 
 
 def _load_encoder(name: str, language: str) -> Compute:
-    from witbench.harness.devices import pick_device
+    from witbench.harness.models.devices import pick_device
     from witbench.scorers.encoders.rankers import load_sentence_transformer
 
     with loading(name):

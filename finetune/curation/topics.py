@@ -15,9 +15,9 @@ from witbench.finetune.curation.models import checked_encoder
 from witbench.finetune.curation.outputs import as_csv, output_path, write_files
 from witbench.finetune.curation.topic_table import read_topics, refuse_existing, write_table
 from witbench.harness import workspace
-from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.settings import parse_settings
+from witbench.harness.runs.settings import parse_settings
+from witbench.harness.terminal import JsonFlag, tell
 
 Flag = Annotated[bool, Parameter(negative="")]
 Report = dict[str, int | str]
@@ -81,8 +81,8 @@ def topics(
 def _propose(entries: Sequence[Entry], table: Path, asked: Clustering) -> Report:
     # Here, so that `--help` and `--apply` do without Inspect.
     from witbench.finetune.curation.naming import topic_from_words, topics_from_model
-    from witbench.harness.evaluating import opened
-    from witbench.harness.suites import SystemSpec
+    from witbench.harness.runs.running import opened
+    from witbench.harness.runs.suites import SystemSpec
 
     refuse_existing(table)
     if (language := main_language(entries)) is None:

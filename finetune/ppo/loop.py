@@ -15,8 +15,8 @@ from witbench.finetune.ppo.history import CollapseSettings, Record, collapse, re
 from witbench.finetune.ppo.policy import Policy, Sample
 from witbench.finetune.ppo.update import Batch, UpdateSettings
 from witbench.harness import workspace
-from witbench.harness.commands import tell
 from witbench.harness.hashing import digest_number
+from witbench.harness.terminal import tell
 
 Draw = Callable[[Policy, int], Sequence[Sample]]
 """The batch of a step. Steps below zero are for measuring the policy before it is trained."""

@@ -9,23 +9,23 @@ import torch
 from pydantic import Field
 from scipy.special import expit
 
-from witbench.finetune.data import training_jokes
-from witbench.finetune.job import Folders, RecipeSettings, Trained
 from witbench.finetune.ppo.history import save_history
 from witbench.finetune.ppo.loop import Draw, LoopSettings, optimise
 from witbench.finetune.ppo.policy import Policy, Sample
-from witbench.harness.commands import tell
-from witbench.harness.devices import pick_device
+from witbench.finetune.training.data import training_jokes
+from witbench.finetune.training.job import Folders, RecipeSettings, Trained
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.items import Item
+from witbench.harness.models.devices import pick_device
+from witbench.harness.terminal import tell
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.identifier import NAMES
 from witbench.scorers.identifiers import find_identifier
-from witbench.systems.checkpoints import find_checkpoint
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Request
-from witbench.systems.prompts import LEAD_IN, START, Prompter
+from witbench.systems.local.checkpoints import find_checkpoint
+from witbench.systems.local.prompts import LEAD_IN, START, Prompter
 from witbench.tasks import open_joke
 
 

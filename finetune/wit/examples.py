@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from witbench.finetune import negatives
+from witbench.finetune.training import negatives
 from witbench.finetune.wit.sources import Labelled
 from witbench.harness.tables import Row
 from witbench.harness.text import content_words, words

@@ -10,19 +10,19 @@ from pathlib import Path
 from statistics import mean
 from typing import Literal, cast
 
-from witbench.finetune.data import TrainingJokes, held_apart
-from witbench.finetune.job import RecipeSettings
-from witbench.harness.catalogue import CORPORA
-from witbench.harness.corpora import load_jokes, load_labelled
-from witbench.harness.corpus_files import fetch
+from witbench.finetune.training.data import TrainingJokes, held_apart
+from witbench.finetune.training.job import RecipeSettings
+from witbench.harness.data.catalogue import CORPORA
+from witbench.harness.data.corpora import load_jokes, load_labelled
+from witbench.harness.data.corpus_files import fetch
+from witbench.harness.data.jokes import Joke
+from witbench.harness.data.russian import nouns
+from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.jokes import Joke
-from witbench.harness.ratings.files import FileOptions
-from witbench.harness.russian import nouns
+from witbench.harness.ratings.importing.files import FileOptions
 from witbench.harness.tables import Row, read_table
 from witbench.harness.text import normalise, one_line
-from witbench.harness.whole_jokes import two_parts
 from witbench.scorers.calibration.rated import read_rated
 
 WRITTEN = Path(str(files("witbench.finetune.wit"))) / "model_written"

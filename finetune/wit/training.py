@@ -11,14 +11,14 @@ from pydantic import Field
 from safetensors.torch import load_file, save_file
 from transformers import DataCollatorWithPadding, set_seed
 
-from witbench.finetune.fitting import FitSettings, fit
-from witbench.finetune.job import Folders, Trained
+from witbench.finetune.training.fitting import FitSettings, fit
+from witbench.finetune.training.job import Folders, Trained
 from witbench.finetune.wit.examples import Example, examples_of
 from witbench.finetune.wit.sources import TASKS, Sources, SourceSettings, gather, written_rows
+from witbench.harness.data.splits import split_of
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files, digest_number
-from witbench.harness.hub import model_folder, weight_files
-from witbench.harness.splits import split_of
+from witbench.harness.models.hub import model_folder, weight_files
 from witbench.scorers.encoders.classifiers import check_vocabulary, loading
 from witbench.scorers.joke_model import KINDS, Description, find_joke_model, malformation
 from witbench.scorers.joke_model.network import load_base, shared_network, tokenised

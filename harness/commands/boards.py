@@ -6,19 +6,19 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from witbench.harness import rendering
-from witbench.harness.attempts import attempt, controls_like, controls_of
-from witbench.harness.commands import JsonFlag, tell
+from witbench.harness.boards import rendering
+from witbench.harness.boards.entrants import attempt, controls_like, controls_of
+from witbench.harness.boards.leaderboard import Board, NotRun, build_board
+from witbench.harness.boards.page import as_html
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import build_task
 from witbench.harness.items import KEY
-from witbench.harness.leaderboard import Board, NotRun, build_board, group_runs
-from witbench.harness.page.document import as_html
-from witbench.harness.rescoring import with_wit
-from witbench.harness.result_files import check_name, store_tables
-from witbench.harness.runs import Run, read_runs
-from witbench.harness.suites import find_suite, read_suite
-from witbench.harness.upgrades import FORMER_RANKING
+from witbench.harness.runs.logs import Run, group_runs, read_runs
+from witbench.harness.runs.rescoring import with_wit
+from witbench.harness.runs.running import build_task
+from witbench.harness.runs.suites import find_suite, read_suite
+from witbench.harness.runs.upgrades import FORMER_RANKING
+from witbench.harness.tables.result_files import check_name, store_tables
+from witbench.harness.terminal import JsonFlag, tell
 
 OutputsFlag = Annotated[
     bool | None,

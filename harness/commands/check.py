@@ -8,7 +8,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from witbench.harness import workspace
-from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.gate.baselines import is_baseline, load_baseline, save_baseline
 from witbench.harness.gate.checking import check_report
@@ -17,6 +16,7 @@ from witbench.harness.gate.profiles import check_metric
 from witbench.harness.gate.reports import Report, describe, summary_path
 from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, refuse_outage, resolve
 from witbench.harness.gate.verdicts import ALPHA, MARGIN, MARGINS
+from witbench.harness.terminal import JsonFlag, tell
 
 _STATUS = {"pass": 0, "regression": 1, "inconclusive": 3}
 

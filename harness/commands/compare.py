@@ -6,11 +6,11 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from witbench.harness import workspace
-from witbench.harness.commands import JsonFlag
 from witbench.harness.gate.comparing import compare_report
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.reports import summary_path
 from witbench.harness.gate.sides import SAMPLES, resolve
+from witbench.harness.terminal import JsonFlag
 
 
 def compare(

@@ -7,8 +7,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from witbench.harness import catalogue, corpus_files, workspace
-from witbench.harness.commands import JsonFlag, tell
+from witbench.harness import workspace
+from witbench.harness.data import catalogue, corpus_files
+from witbench.harness.terminal import JsonFlag, tell
 
 # By name, because `harness` imports nothing from the layers above it.
 _CURATION = {

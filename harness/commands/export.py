@@ -11,11 +11,11 @@ from cyclopts import App, Parameter
 
 from witbench.harness import workspace
 from witbench.harness.answers import Answer, read_answer
-from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY, Item
-from witbench.harness.runs import find_logs, read_finished_log
-from witbench.harness.systems import split_fingerprint
+from witbench.harness.runs.logs import find_logs, read_finished_log
+from witbench.harness.runs.systems import split_fingerprint
+from witbench.harness.terminal import tell
 
 Flag = Annotated[bool, Parameter(negative="")]
 

@@ -9,14 +9,15 @@ import inspect_ai
 from cyclopts import Parameter, validators
 
 from witbench.harness.answers import read_answer
-from witbench.harness.commands import JsonFlag
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import as_user_error, opened, raise_if_failed, solver_of
-from witbench.harness.inspect_glue import load_plugins, manifest_of
+from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY, Item
-from witbench.harness.reuse import solver_files
-from witbench.harness.settings import parse_settings
-from witbench.harness.suites import SystemSpec
+from witbench.harness.models.manifest import manifest_of
+from witbench.harness.runs.reuse import solver_files
+from witbench.harness.runs.running import as_user_error, opened, raise_if_failed, solver_of
+from witbench.harness.runs.settings import parse_settings
+from witbench.harness.runs.suites import SystemSpec
+from witbench.harness.terminal import JsonFlag
 from witbench.harness.text import one_line, printable
 
 Pairs = list[str] | None

@@ -10,18 +10,18 @@ from cyclopts import Parameter
 from filelock import FileLock, Timeout
 
 from witbench.harness import workspace
-from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
-from witbench.harness.ratings import sheets
-from witbench.harness.ratings.columns import FileOptions
-from witbench.harness.ratings.design import Design, plan_study
-from witbench.harness.ratings.desk import Desk
-from witbench.harness.ratings.files import read_rating_table
-from witbench.harness.ratings.returned import codes_in
+from witbench.harness.ratings.collecting import sheets
+from witbench.harness.ratings.collecting.design import Design, plan_study
+from witbench.harness.ratings.collecting.desk import Desk
+from witbench.harness.ratings.importing.columns import FileOptions
+from witbench.harness.ratings.importing.files import read_rating_table
+from witbench.harness.ratings.importing.returned import codes_in
 from witbench.harness.ratings.store import folder, opened, stored_studies
 from witbench.harness.ratings.studies import Study
-from witbench.harness.result_files import csv_table
-from witbench.harness.text_files import read_text
+from witbench.harness.tables.result_files import csv_table
+from witbench.harness.tables.text_files import read_text
+from witbench.harness.terminal import tell
 
 MAX_SHEETS = 1000
 MAX_CONSENT = 20_000
@@ -110,7 +110,7 @@ def serve(
         ask: Optional questions about the rater, with commas: age, gender, language.
         per_rater: Stop each rater after so many texts.
     """
-    from witbench.harness.ratings import server
+    from witbench.harness.ratings.collecting import server
 
     asked = re.findall(r"[^,\s]+", ask or "")
     if not set(asked) <= set(server.ABOUT_RATERS):

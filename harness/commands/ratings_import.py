@@ -9,9 +9,9 @@ from cyclopts import Parameter
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
-from witbench.harness.ratings.columns import FileOptions
-from witbench.harness.ratings.importing import Batch, read_batches
-from witbench.harness.ratings.ledger import Ledger, Outcome
+from witbench.harness.ratings.importing.batches import Batch, read_batches
+from witbench.harness.ratings.importing.columns import FileOptions
+from witbench.harness.ratings.importing.ledger import Ledger, Outcome
 from witbench.harness.ratings.store import EVERYONE, Store, opened, stored_studies, study_named
 from witbench.harness.text import printable
 
@@ -37,8 +37,8 @@ def import_files(
         raise UserError("Nothing to import. Name the files or their folder.")
     batches = read_batches(list(map(workspace.user_path, files)), options, stored_studies(), study)
     if log:
-        from witbench.harness.ratings.binding import Binder
-        from witbench.harness.runs import read_runs
+        from witbench.harness.ratings.importing.binding import Binder
+        from witbench.harness.runs.logs import read_runs
 
         binder = Binder(read_runs(log))
         batches = [

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.ratings.columns import FileOptions
-from witbench.harness.ratings.importing import read_batches
-from witbench.harness.ratings.ledger import Ledger
+from witbench.harness.ratings.analysis.report import Report, analyse, as_data, ratings_grid
+from witbench.harness.ratings.analysis.report_text import report_text
+from witbench.harness.ratings.importing.batches import read_batches
+from witbench.harness.ratings.importing.columns import FileOptions
+from witbench.harness.ratings.importing.ledger import Ledger
 from witbench.harness.ratings.records import Rating
-from witbench.harness.ratings.report import Report, analyse, as_data, ratings_grid
-from witbench.harness.ratings.report_text import report_text
 from witbench.harness.ratings.scales import scale_named
 from witbench.harness.ratings.store import opened, stored_studies, study_named
-from witbench.harness.result_files import csv_table
+from witbench.harness.tables.result_files import csv_table
+from witbench.harness.terminal import JsonFlag, tell
 
 _USUAL_FILE = FileOptions()
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from witbench.harness import workspace
-from witbench.harness.commands import JsonFlag, tell
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import build_task
 from witbench.harness.gate.options import Generation
 from witbench.harness.gate.profiles import Profile, check_metric
 from witbench.harness.gate.sides import run_side, trained_for
 from witbench.harness.gate.sweeping import checkpoints_of, plot, points_of, sweep_report
+from witbench.harness.runs.running import build_task
+from witbench.harness.terminal import JsonFlag, tell
 
 _INCOMPLETE = 2
 

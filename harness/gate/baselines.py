@@ -16,8 +16,8 @@ from witbench.harness.errors import UserError, first_line, invalid_fields
 from witbench.harness.gate.profiles import Figure, Profile, known_measures
 from witbench.harness.hashing import digest
 from witbench.harness.measures import Array
-from witbench.harness.tables import MAX_BYTES
-from witbench.harness.text_files import read_text
+from witbench.harness.tables.reading import MAX_BYTES
+from witbench.harness.tables.text_files import read_text
 
 _KIND = re.compile(rb'"kind"\s*:\s*"witbench baseline"')
 _MAX_ITEMS = 100_000

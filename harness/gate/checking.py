@@ -16,8 +16,8 @@ from witbench.harness.gate.reports import (
 )
 from witbench.harness.gate.verdicts import COLLAPSES, Finding, at_stake, judge, overall
 from witbench.harness.measures import direction
-from witbench.harness.terminal import Grid
-from witbench.harness.upgrades import FORMER_RANKING
+from witbench.harness.runs.upgrades import FORMER_RANKING
+from witbench.harness.tables.plain_text import Grid
 
 _SAME = "The two runs have the very same outputs, in the epochs that both have."
 

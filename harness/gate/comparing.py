@@ -19,9 +19,9 @@ from witbench.harness.gate.reports import (
 )
 from witbench.harness.gate.sides import Side
 from witbench.harness.measures import direction
-from witbench.harness.runs import Run
+from witbench.harness.runs.logs import Run
 from witbench.harness.statistics import holm, paired
-from witbench.harness.terminal import Grid
+from witbench.harness.tables.plain_text import Grid
 
 ALPHA = 0.05
 

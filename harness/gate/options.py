@@ -7,8 +7,8 @@ from cyclopts import Parameter, validators
 from pydantic import ValidationError
 
 from witbench.harness.errors import UserError, invalid_fields
-from witbench.harness.settings import parse_settings
-from witbench.harness.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.settings import parse_settings
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
 
 Pairs = list[str] | None
 BaselineArguments = Annotated[

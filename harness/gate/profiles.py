@@ -13,7 +13,7 @@ from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import Item
 from witbench.harness.measures import MEASURES, Array, Facts, Measure, share
-from witbench.harness.runs import Run, Scored
+from witbench.harness.runs.logs import Run, Scored
 from witbench.harness.statistics import paired
 from witbench.harness.text import normalise
 

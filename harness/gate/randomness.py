@@ -6,11 +6,11 @@ from typing import Any
 from inspect_ai import Task
 from inspect_ai.log import read_eval_log_sample
 
-from witbench.harness.hub import model_folder
-from witbench.harness.manifest import load_manifest
-from witbench.harness.runs import Run, read_finished_log
-from witbench.harness.suites import SystemSpec
-from witbench.harness.systems import provider_of
+from witbench.harness.models.hub import model_folder
+from witbench.harness.models.manifest import load_manifest
+from witbench.harness.runs.logs import Run, read_finished_log
+from witbench.harness.runs.suites import SystemSpec
+from witbench.harness.runs.systems import provider_of
 
 _FIXED_PROVIDERS = ("control", "replay", "deepl")
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from witbench.harness import workspace
+from witbench.harness.boards.rendering import escaped, markdown_table
 from witbench.harness.errors import UserError
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.measures import direction
-from witbench.harness.rendering import escaped, markdown_table
-from witbench.harness.terminal import Grid, as_text
+from witbench.harness.tables.plain_text import Grid, as_text
 from witbench.harness.text import printable
 
 

@@ -11,22 +11,22 @@ from inspect_ai import Task
 
 from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
-from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import build_task, ensure_run
 from witbench.harness.gate.baselines import is_baseline, load_baseline
 from witbench.harness.gate.options import Generation, Pairs
 from witbench.harness.gate.planning import MAX_EPOCHS
 from witbench.harness.gate.profiles import Profile, inputs_hash, profile_of
 from witbench.harness.gate.randomness import will_sample
-from witbench.harness.hub import model_folder, weight_files
 from witbench.harness.items import KEY, Item
-from witbench.harness.manifest import MANIFEST_FILE, load_manifest
-from witbench.harness.rescoring import with_wit
-from witbench.harness.runs import Run, find_logs, read_run
-from witbench.harness.samples import read_samples
-from witbench.harness.suites import SystemSpec, TaskSpec
-from witbench.harness.upgrades import CHANGED_SCORERS, RANKING
+from witbench.harness.models.hub import model_folder, weight_files
+from witbench.harness.models.manifest import MANIFEST_FILE, load_manifest
+from witbench.harness.runs.logs import Run, find_logs, read_run
+from witbench.harness.runs.rescoring import with_wit
+from witbench.harness.runs.running import build_task, ensure_run
+from witbench.harness.runs.samples import read_samples
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.upgrades import CHANGED_SCORERS, RANKING
+from witbench.harness.terminal import tell
 
 SAMPLES = 1200
 """A side's, by default."""

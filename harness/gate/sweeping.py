@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from witbench.harness.boards.rendering import with_interval
 from witbench.harness.errors import UserError
 from witbench.harness.gate.comparing import ALPHA
 from witbench.harness.gate.profiles import Profile, shared_figures
 from witbench.harness.gate.reports import Report, labelled, optimised_notes, p_value
 from witbench.harness.measures import direction
-from witbench.harness.rendering import with_interval
 from witbench.harness.statistics import Estimate, estimate, holm, paired
-from witbench.harness.terminal import Grid
+from witbench.harness.tables.plain_text import Grid
 
 _ALSO_SHOWN = ("failed", "repeated", "copies_prompt", "copies_own_data", "untranslated")
 

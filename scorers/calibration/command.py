@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from witbench.harness.commands import JsonFlag
 from witbench.harness.errors import UserError
-from witbench.harness.ratings.files import FileOptions
-from witbench.harness.result_files import check_name, write_tables
-from witbench.harness.settings import parse_settings
+from witbench.harness.ratings.importing.files import FileOptions
+from witbench.harness.runs.settings import parse_settings
+from witbench.harness.tables.result_files import check_name, write_tables
+from witbench.harness.terminal import JsonFlag
 from witbench.scorers.calibration.material import prepare
 from witbench.scorers.calibration.measuring import Bench
 from witbench.scorers.calibration.rated import Rated, likely_task, read_rated, stored_study

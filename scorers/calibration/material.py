@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from inspect_ai.model import ChatMessageUser, get_model
 
+from witbench.harness.data.russian import nouns
+from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import build_task
 from witbench.harness.items import KEY, Cue, Item
-from witbench.harness.russian import nouns
-from witbench.harness.suites import TaskSpec
+from witbench.harness.runs.running import build_task
+from witbench.harness.runs.suites import TaskSpec
 from witbench.harness.text import words
-from witbench.harness.whole_jokes import two_parts
 from witbench.scorers.calibration.correlation import MIN_TEXTS
 from witbench.scorers.calibration.rated import REFERENCE, Rated, Text, is_control
 

@@ -11,13 +11,13 @@ from inspect_ai.scorer import Scorer, Target
 from inspect_ai.solver import TaskState
 
 from witbench.harness.answers import VERBATIM
-from witbench.harness.commands import tell
 from witbench.harness.errors import UserError
-from witbench.harness.evaluating import as_user_error
 from witbench.harness.inspect_glue import load_plugins, registry_lookup
 from witbench.harness.items import KEY
 from witbench.harness.measures import MEASURES, Facts, Measure, direction
+from witbench.harness.runs.running import as_user_error
 from witbench.harness.statistics import estimate
+from witbench.harness.terminal import tell
 from witbench.scorers.calibration import correlation
 from witbench.scorers.calibration.by_system import agreement_by_system, systems_of
 from witbench.scorers.calibration.material import Material, Output, control_outputs

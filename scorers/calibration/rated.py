@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from witbench.harness import workspace
-from witbench.harness.catalogue import CORPORA
-from witbench.harness.corpus_files import fetch
+from witbench.harness.data.catalogue import CORPORA
+from witbench.harness.data.corpus_files import fetch
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.ratings.attribution import by_question
-from witbench.harness.ratings.files import FileOptions, Rating, read_ratings
+from witbench.harness.ratings.analysis.attribution import by_question
+from witbench.harness.ratings.importing.files import FileOptions, Rating, read_ratings
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale
 from witbench.harness.ratings.store import counted_ratings, stored_studies
 from witbench.harness.ratings.studies import Study
 from witbench.harness.text import one_line
 from witbench.scorers.calibration.correlation import MIN_TEXTS
-from witbench.scorers.language import is_in
+from witbench.scorers.checks.language import is_in
 
 MAX_TEXTS = 20_000
 REFERENCE = "control/reference"

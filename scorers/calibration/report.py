@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
-from witbench.harness.rendering import markdown_table, with_interval
-from witbench.harness.result_files import csv_table
+from witbench.harness.boards.rendering import markdown_table, with_interval
 from witbench.harness.statistics import Estimate
+from witbench.harness.tables.result_files import csv_table
 from witbench.harness.text import printable
 from witbench.scorers.calibration.by_system import SystemAgreement
 

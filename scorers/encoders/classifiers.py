@@ -10,7 +10,7 @@ from typing import Any
 from safetensors import SafetensorError
 
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.hub import model_folder
+from witbench.harness.models.hub import model_folder
 
 ENGLISH_TOXICITY = "unitary/toxic-bert"
 MULTILINGUAL_TOXICITY = "unitary/multilingual-toxic-xlm-roberta"
@@ -96,7 +96,7 @@ def _pipeline(task: Any, name: str, language: str) -> Any:
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
-    from witbench.harness.devices import pick_device
+    from witbench.harness.models.devices import pick_device
 
     with loading(name):
         tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

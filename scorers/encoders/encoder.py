@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
-from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest_files
-from witbench.harness.hub import model_folder, weight_files
+from witbench.harness.models.devices import pick_device
+from witbench.harness.models.hub import model_folder, weight_files
 
 MAX_TOKENS = 128
 """Of a longer text, the first and the last half of this many are read."""

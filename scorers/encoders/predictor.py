@@ -12,11 +12,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from witbench.harness import workspace
+from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest_number
 from witbench.harness.measures import Array
 from witbench.harness.text import one_line, words
-from witbench.harness.whole_jokes import two_parts
 from witbench.scorers.encoders.heads import Features, Matrix, stacked
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ import torch
 import transformers
 from torch import Tensor
 
-from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.hub import model_folder
+from witbench.harness.models.devices import pick_device
+from witbench.harness.models.hub import model_folder
 from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from witbench.scorers.encoders.encoder import shared_encoder
 from witbench.scorers.encoders.heads import Matrix

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer, T5Config, T5EncoderModel, T5PreTrainedModel
 
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.hub import weight_files
+from witbench.harness.models.hub import weight_files
 
 Side = Literal["prefix", "suffix"]
 

@@ -10,9 +10,9 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from witbench.harness import workspace
+from witbench.harness.data.jokes import split_joke
 from witbench.harness.errors import UserError, invalid_fields
-from witbench.harness.hub import folder_hash, model_folder
-from witbench.harness.jokes import split_joke
+from witbench.harness.models.hub import folder_hash, model_folder
 
 BUILT_IN = "built-in"
 DESCRIPTION_FILE, WEIGHTS_FILE = "identifier.json", "model.safetensors"

@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError
+from witbench.harness.models.devices import pick_device
 from witbench.scorers.encoders.encoder import Encoder, shared_encoder
 from witbench.scorers.identifiers import WEIGHTS_FILE, Description, Parts
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError, invalid_fields
-from witbench.harness.hub import folder_hash, model_folder
+from witbench.harness.models.hub import folder_hash, model_folder
 from witbench.harness.text import normalise
 
 BUILT_IN = "built-in"

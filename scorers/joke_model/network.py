@@ -9,11 +9,11 @@ import torch
 from peft import PeftModel
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from witbench.harness.batching import report_progress
-from witbench.harness.devices import pick_device
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
-from witbench.harness.hub import model_folder, weight_files
+from witbench.harness.models.batching import report_progress
+from witbench.harness.models.devices import pick_device
+from witbench.harness.models.hub import model_folder, weight_files
 from witbench.scorers.encoders.classifiers import loading
 from witbench.scorers.joke_model import KINDS, Chances, Pair, bare
 

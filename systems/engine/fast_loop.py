@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from witbench.harness.batching import report_progress
+from witbench.harness.models.batching import report_progress
 from witbench.systems.engine.attention import RowCache, Step
 from witbench.systems.engine.rows import Row, Writer
 

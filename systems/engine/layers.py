@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from witbench.harness.devices import has_fast_bfloat16
+from witbench.harness.models.devices import has_fast_bfloat16
 
 _TYPICAL_ROWS = 128
 

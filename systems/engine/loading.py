@@ -17,9 +17,9 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from witbench.harness import spare
 from witbench.harness.errors import UserError, first_line
-from witbench.systems.checkpoints import Checkpoint
+from witbench.harness.models import spare
+from witbench.systems.local.checkpoints import Checkpoint
 
 MAX_SPARE_COPY_BYTES = 2 * 2**30
 """Merging overwrites the base, so keeping one takes a copy. A larger one is read anew."""

@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from witbench.harness.batching import report_progress
+from witbench.harness.models.batching import report_progress
 from witbench.systems.engine.sampling import choose, penalise_repeats
 from witbench.systems.engine.settings import Completion, Decoding, Ending, Request
 

@@ -6,9 +6,9 @@ import resource
 import pytest
 import torch
 
-from witbench.finetune import causal
-from witbench.finetune.staging import staged
-from witbench.harness.manifest import learnt_from, load_manifest
+from witbench.finetune.causal import training
+from witbench.finetune.training.staging import staged
+from witbench.harness.models.manifest import learnt_from, load_manifest
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_full_gpu_names_the_setting_to_lower(train, monkeypatch):
     def fail(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 
-    monkeypatch.setattr(causal, "train", fail)
+    monkeypatch.setattr(training, "train", fail)
     assert "Lower `micro_batch`" in train("tuned")[2]
 
 

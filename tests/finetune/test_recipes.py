@@ -6,8 +6,8 @@ import random
 import pytest
 from safetensors.torch import load_file
 
-from witbench.harness.corpora import load_jokes
-from witbench.harness.suites import find_suite, read_suite
+from witbench.harness.data.corpora import load_jokes
+from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.harness.text import words
 from witbench.systems.engine.engine import Engine
 from witbench.tasks.topical_ru import SYSTEM_PROMPT

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import pytest
 from inspect_ai.model import ModelOutput
 
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.data.jokes import Joke
 from witbench.harness.items import Item
-from witbench.harness.jokes import Joke
-from witbench.harness.manifest import save_training_data
 from witbench.harness.measures import MEASURES
+from witbench.harness.models.manifest import save_training_data
 from witbench.scorers.copying import CopyIndex, copies_prompt, copying
 
 BAKER = Joke("baker", "Why did the baker nap?", "He had been on a roll since four in the morning.")

@@ -9,7 +9,8 @@ from inspect_ai.model import ModelOutput
 
 from witbench.harness.items import Item
 from witbench.harness.measures import MEASURES
-from witbench.scorers.diversity import distinct, diversity, repeats, sameness_key
+from witbench.scorers.checks.freshness import repeats, sameness_key
+from witbench.scorers.diversity import distinct, diversity
 
 
 def test_repeats_ignore_case_and_punctuation_and_failures():

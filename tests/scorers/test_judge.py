@@ -7,7 +7,7 @@ import pytest
 from inspect_ai.model import ModelOutput, get_model
 
 from witbench.harness.items import Item
-from witbench.harness.runs import read_run
+from witbench.harness.runs.logs import read_run
 from witbench.scorers.judge import prompt_for, read_verdict
 
 JUDGED = {"scorers": "judge"}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sentence_transformers import SentenceTransformer
 
-from witbench.harness.hub import model_folder
+from witbench.harness.models.hub import model_folder
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.encoders.encoder import Encoder, shared_encoder
 

@@ -2,11 +2,11 @@ import pytest
 from inspect_ai.model import ModelOutput
 
 from witbench.harness.answers import Answer
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
 from witbench.harness.measures import MEASURES
 from witbench.harness.text import first_half
+from witbench.scorers.checks.language import is_in
 from witbench.scorers.encoders.heads import load_heads
-from witbench.scorers.language import is_in
 from witbench.scorers.success import built_in_heads, head_verdicts, judge
 from witbench.tasks.punchline import to_items
 

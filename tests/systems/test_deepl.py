@@ -6,7 +6,7 @@ import pytest
 from inspect_ai.model import get_model
 
 from witbench.harness.inspect_glue import FatalError
-from witbench.harness.runs import read_run
+from witbench.harness.runs.logs import read_run
 
 KEY = "secret-key-123"
 

@@ -2,7 +2,7 @@ import pytest
 from inspect_ai.model import get_model
 
 from witbench.harness.inspect_glue import FatalError
-from witbench.harness.runs import read_run
+from witbench.harness.runs.logs import read_run
 
 
 def test_outputs_go_by_id_and_a_missing_one_fails(evaluate, write_csv):

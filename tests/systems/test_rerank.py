@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from inspect_ai.solver import SolverSpec
 
-from witbench.harness.hub import model_identity
 from witbench.harness.inspect_glue import PrerequisiteError
-from witbench.harness.suites import find_suite, read_suite
+from witbench.harness.models.hub import model_identity
+from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.systems.engine.settings import Completion
-from witbench.systems.prompts import Prompter
+from witbench.systems.local.prompts import Prompter
+from witbench.systems.local.runner import _with_its_space
 from witbench.systems.rerank import list_entries, rerank
-from witbench.systems.runner import _with_its_space
 
 SETUP, REFERENCE = "Why did the kettle sing all night?", "A secret reference."
 

@@ -1,7 +1,7 @@
 import pytest
 
-from witbench.harness.corpora import select_jokes, training_split
-from witbench.harness.runs import read_run
+from witbench.harness.data.corpora import select_jokes, training_split
+from witbench.harness.runs.logs import read_run
 from witbench.systems.engine.engine import Engine
 
 

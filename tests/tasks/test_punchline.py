@@ -5,8 +5,8 @@ import pytest
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import ModelOutput
 
+from witbench.harness.data.jokes import split_joke
 from witbench.harness.inspect_glue import FatalError
-from witbench.harness.jokes import split_joke
 from witbench.harness.text import normalise
 from witbench.tasks.punchline import punchline
 

@@ -3,13 +3,13 @@ import json
 import pytest
 from inspect_ai.model import ModelOutput
 
-from witbench.harness.corpora import select_jokes
+from witbench.harness.data.corpora import select_jokes
+from witbench.harness.data.russian import nouns
+from witbench.harness.data.splits import shuffled
 from witbench.harness.inspect_glue import FatalError
-from witbench.harness.russian import nouns
-from witbench.harness.splits import shuffled
-from witbench.scorers.language import is_in
-from witbench.scorers.repetition import is_repetitive
-from witbench.scorers.unfinished import looks_unfinished
+from witbench.scorers.checks.language import is_in
+from witbench.scorers.checks.repetition import is_repetitive
+from witbench.scorers.checks.unfinished import looks_unfinished
 from witbench.tasks.topical_ru import SYSTEM_PROMPT, topical_ru
 
 JOKE = "Рыбалка — это когда рыба отдыхает от тебя, а ты от семьи."

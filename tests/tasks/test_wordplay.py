@@ -8,11 +8,11 @@ import sacrebleu
 from inspect_ai.model import ModelOutput
 from sentence_transformers import SentenceTransformer
 
-from witbench.harness.hub import model_folder
-from witbench.harness.puns import select_puns
+from witbench.harness.data.puns import select_puns
+from witbench.harness.models.hub import model_folder
 from witbench.scorers.encoders import MULTILINGUAL_ENCODER
-from witbench.scorers.pun_location import holds_pun_word
-from witbench.scorers.untranslated import is_untranslated
+from witbench.scorers.translation.pun_location import holds_pun_word
+from witbench.scorers.translation.untranslated import is_untranslated
 
 PUNS = select_puns("starter", None, "fr").puns[:12]
 QUICK = "bleu,chrf,exact_match,pun_location,untranslated"

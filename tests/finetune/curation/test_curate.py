@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from witbench.harness.jokes import read_jokes
+from witbench.harness.data.jokes import read_jokes
 
 NO_MODELS = ("--skip", "semantic,toxicity,sensitive")
 LADDER = "Why did the ladder retire? It had reached the top."

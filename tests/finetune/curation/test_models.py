@@ -7,7 +7,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from witbench.finetune.curation.models import checked
 from witbench.harness.errors import UserError
-from witbench.harness.hub import model_folder
+from witbench.harness.models.hub import model_folder
 from witbench.scorers.encoders import DEFAULT_ENCODER
 
 

@@ -8,7 +8,8 @@ import pytest
 from filelock import FileLock
 from inspect_ai.log import read_eval_log
 
-from witbench.harness import attempts, evaluating
+from witbench.harness.boards import entrants
+from witbench.harness.runs import running
 
 # It notes each answer, and presses Ctrl-C at the sixth.
 SOLVER = """
@@ -32,7 +33,7 @@ def noting():
 
 @pytest.fixture
 def suite(home, few_jokes, monkeypatch):
-    monkeypatch.setattr(attempts, "_missing_controls", lambda group: [])
+    monkeypatch.setattr(entrants, "_missing_controls", lambda group: [])
     (home / "noting.py").write_text(SOLVER)
     first = f'{{model = "control/echo", solver = "{home}/noting.py", max_connections = 1}}'
     task = f'{{name = "punchline", data = "{few_jokes}", scorers = "none"}}'
@@ -98,7 +99,7 @@ def test_a_second_run_waits_for_the_first_and_takes_its_log(witbench, suite, hom
     lock.acquire()
     with pytest.MonkeyPatch.context() as patch:
         said = []
-        patch.setattr(evaluating, "tell", lambda text: said.append(text) or lock.release())
+        patch.setattr(running, "tell", lambda text: said.append(text) or lock.release())
         assert witbench("run", suite)[0] == 0
     assert said == [f"Waiting for another process, which is making {folder.name}."]
     assert len(asked(home)) == 8

@@ -9,7 +9,7 @@ from witbench.harness.benchmarks import Benchmark
 from witbench.harness.gate.profiles import Profile, figure_of
 from witbench.harness.hashing import digest
 from witbench.harness.measures import Measure
-from witbench.harness.runs import Scored
+from witbench.harness.runs.logs import Scored
 from witbench.harness.text import words
 
 

@@ -10,11 +10,11 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from safetensors.torch import load_file, save_file
 
 from witbench.harness.commands import check as command_module
-from witbench.harness.evaluating import build_task
 from witbench.harness.gate.profiles import profile_of
 from witbench.harness.gate.randomness import will_sample
-from witbench.harness.runs import read_run
-from witbench.harness.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.logs import read_run
+from witbench.harness.runs.running import build_task
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
 
 BLEU = ["--task", "wordplay", "-T", "scorers=bleu"]
 

@@ -9,7 +9,7 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.model import get_model
 from safetensors.torch import load_file, save_file
 
-from witbench.harness.runs import read_run
+from witbench.harness.runs.logs import read_run
 
 SETTINGS = {"temperature": 0, "max_tokens": 6}
 

@@ -6,8 +6,8 @@ from matplotlib.image import imread
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
-from witbench.harness import spare
 from witbench.harness.gate.sweeping import points_of
+from witbench.harness.models import spare
 from witbench.systems.engine import loading
 
 

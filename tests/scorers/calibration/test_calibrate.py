@@ -6,10 +6,10 @@ import json
 import pytest
 from scipy.stats import spearmanr
 
-from witbench.harness.corpora import load_jokes
+from witbench.harness.data.corpora import load_jokes
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.measures import MEASURES
-from witbench.scorers.unfinished import looks_unfinished
+from witbench.scorers.checks.unfinished import looks_unfinished
 
 
 @pytest.fixture

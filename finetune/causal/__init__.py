@@ -1,0 +1,1 @@
+"""Fine-tuning language models that write jokes."""

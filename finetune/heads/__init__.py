@@ -1,0 +1,1 @@
+"""Training light heads for `success` on jokes of your own."""

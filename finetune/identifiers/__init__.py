@@ -1,0 +1,1 @@
+"""Training and comparing joke identifiers."""

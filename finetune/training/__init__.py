@@ -1,0 +1,1 @@
+"""What all trainers share: data, the loop, processes and saving."""

@@ -1,0 +1,99 @@
+"""Jokes to train and validate on, away from every test item."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from witbench.finetune.training.job import RecipeSettings
+from witbench.harness.data.catalogue import corpora_for
+from witbench.harness.data.corpora import STARTER, away_from, in_split, load_jokes
+from witbench.harness.data.jokes import Joke
+from witbench.harness.data.whole_jokes import long_and_distinct
+from witbench.harness.errors import UserError
+from witbench.harness.hashing import digest
+from witbench.harness.terminal import tell
+
+Example = TypeVar("Example")
+
+
+@dataclass(frozen=True)
+class TrainingJokes:
+    train: list[Joke]
+    validation: list[Joke]
+    rows: dict[str, int]
+    """Where the rows of the data went."""
+    kept_from: list[str]
+    """The other data whose test items no training joke is near."""
+
+
+def training_jokes(settings: RecipeSettings, task: str = "punchline") -> TrainingJokes:
+    found = load_jokes(settings.data, task)
+    if task == "topical_ru" and not found.jokes[0].punchline:
+        raise UserError(f"{settings.data} has topics but no jokes to learn. Add the column `text`.")
+    usable = long_and_distinct(found.jokes) if task == "open_joke" else found.jokes
+    return held_apart(usable, len(found.skipped) + len(found.jokes) - len(usable), settings, task)
+
+
+def held_apart(
+    texts: Sequence[Joke], unusable: int, settings: RecipeSettings, task: str
+) -> TrainingJokes:
+    train, validation, test = (
+        in_split(texts, split, settings.data) for split in ("train", "validation", "test")
+    )
+    tell(f"Keeping {len(texts):,} rows of {settings.data} away from the test items.")
+    others = _other_test_items(settings.data, task)
+    held_out = [*test, *(joke for jokes in others.values() for joke in jokes)]
+    rows = {"unusable": unusable, "test": len(test)}
+    train, validation = draw_apart(train, validation, held_out, away_from, settings, rows)
+    return TrainingJokes(train, validation, rows, list(others))
+
+
+def draw_apart(
+    train: Sequence[Example],
+    validation: Sequence[Example],
+    held_out: Sequence[Example],
+    away: Callable[[Sequence[Example], Sequence[Example]], list[Example]],
+    settings: RecipeSettings,
+    rows: dict[str, int],
+) -> tuple[list[Example], list[Example]]:
+    """A seeded sample of each part, away from `held_out` and the other. `rows` gets the counts."""
+    given = len(train) + len(validation)
+    validation = away(validation, held_out)
+    train = away(train, [*held_out, *validation])
+    rows["near_held_out"] = given - len(train) - len(validation)
+    train, validation = (
+        sorted(part, key=lambda example: digest(settings.seed, repr(example)))
+        for part in (train, validation)
+    )
+    if not validation:
+        # A short file can miss the validation split by chance.
+        validation, train = train[: len(train) // 10 + 1], train[len(train) // 10 + 1 :]
+    if not train:
+        raise UserError(
+            f"{settings.data} leaves nothing to train on ({_listed(rows)}). Use data with more "
+            "rows that are not test items."
+        )
+    train, validation = train[: settings.max_examples], validation[: settings.max_validation]
+    rows |= {"train": len(train), "validation": len(validation)}
+    tell(f"Rows of {settings.data}: {_listed(rows)}.")
+    return train, validation
+
+
+def _listed(rows: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in rows.items() if count)
+
+
+def _other_test_items(data: str, task: str) -> dict[str, list[Joke]]:
+    """The sets that are all test data, and the test split of each other corpus on this machine."""
+    names = [name for name, c in corpora_for(task).items() if c.all_test or c.is_here]
+    found = {}
+    for name in (STARTER, *names):
+        try:
+            if name != data:
+                found[name] = in_split(load_jokes(name, task).jokes, "test", name)
+        except UserError as error:
+            tell(
+                f"Training cannot be kept away from {name}. {error} A board on it will leave this "
+                "checkpoint unranked if the two overlap."
+            )
+    return found

@@ -1,0 +1,1 @@
+"""Leaderboards: ranks, controls, tables and the page."""

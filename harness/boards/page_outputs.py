@@ -1,0 +1,101 @@
+"""What a page's output browser shows, and what it must not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+from witbench.harness.answers import Answer
+from witbench.harness.boards.leaderboard import Board
+from witbench.harness.measures import MEASURES, Facts, percentage
+from witbench.harness.runs.logs import Run
+
+MAX_BYTES = 2_000_000
+"""For the texts of a whole page."""
+MAX_CHARACTERS = 600
+MAX_REFERENCES = 3
+
+_STARTER_SETS = {"starter", "starter-train"}
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: Markup
+    items: int
+
+
+def is_free_to_publish(run: Run) -> bool:
+    """Only the starter sets are. A file goes by its full path, whatever it is called."""
+    data = run.benchmark.options.get("data")
+    return {str(each) for each in (data if isinstance(data, list) else [data])} <= _STARTER_SETS
+
+
+def outputs_of(board: Board, runs: Sequence[Run], room: int, *, copies: bool) -> Outputs:
+    """The first items that fit in `room` bytes, each with every system's first epoch.
+
+    Without `copies`, an output that was found in its model's training data is withheld.
+    """
+    by_fingerprint = {run.system.fingerprint: run for run in runs}
+    ordered = [by_fingerprint[row.fingerprint] for row in board.rows]
+    items = []
+    for answers in zip(*(_first_epoch(run, copies) for run in ordered), strict=False):
+        item = answers[0][0].item
+        entry = {
+            "id": item.id,
+            "prompt": _cut(item.plain),
+            "references": [_cut(text) for text in item.references[:MAX_REFERENCES]],
+            "outputs": [shown for _, shown in answers],
+        }
+        if (room := room - len(_json(entry).encode()) - 1) < 0:
+            break
+        items.append(entry)
+    content = {"language": runs[0].answers[0].item.language, "items": items}
+    return Outputs(_json(content), len(items))
+
+
+def _first_epoch(run: Run, copies: bool) -> Iterator[tuple[Answer, list[Any]]]:
+    """In the data's order: the answer, and its text, verdict and whether it passes."""
+    order = sorted(range(run.samples), key=lambda n: (run.answers[n].item.position, run.epochs[n]))
+    places = list({run.answers[n].item.position: n for n in reversed(order)}.values())[::-1]
+    copying = run.scores.get("copying")
+    for place, (verdict, passes) in zip(places, _verdicts(run, places), strict=True):
+        answer = run.answers[place]
+        if answer.failure:
+            yield answer, ["", f"failed: {answer.failure}", False]
+        elif not copies and copying and copying.outputs[place].get("copies_own_data"):
+            yield answer, ["", "withheld: it copies the model's training data", passes]
+        else:
+            yield answer, [_cut(answer.text), verdict, passes]
+
+
+def _verdicts(run: Run, places: Sequence[int]) -> Iterator[tuple[str, bool | None]]:
+    """What the task's ranking measure makes of each output by itself."""
+    for scorer, scored in run.scores.items():
+        for measure in MEASURES[scorer]:
+            if measure.name == run.benchmark.ranking:
+                outputs = [scored.outputs[place] for place in places]
+                rows = np.asarray(measure.statistics(outputs), float)
+                for facts, figure in zip(outputs, measure.aggregate(rows), strict=True):
+                    if measure.aggregate is percentage and figure in (0, 100):
+                        yield ("passes", True) if figure else (_faults(facts), False)
+                    else:
+                        yield f"{measure.name} {figure:.1f}", None
+                return
+    yield from [("", None)] * len(places)
+
+
+def _faults(facts: Facts) -> str:
+    checks = [m.name for own in MEASURES.values() for m in own if m.is_check]
+    failed = [name for name in checks if facts.get(name) is False]
+    return f"fails the check {', '.join(failed)}" if failed else "fails as a repeat"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"
+
+
+def _json(value: object) -> Markup:
+    return htmlsafe_json_dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,1 @@
+"""Corpora, jokes, puns and their splits."""

@@ -1,0 +1,1 @@
+"""Finding models, what a checkpoint says of itself, and where it computes."""

@@ -1,0 +1,84 @@
+"""What a checkpoint trained by witbench says about itself, and the data it was trained on."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from witbench.harness import workspace
+from witbench.harness.data.jokes import Joke
+from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.hashing import digest
+
+MANIFEST_FILE = "witbench.json"
+
+
+class Manifest(BaseModel):
+    format_version: Literal[1] = 1
+    recipe: str
+    size: str
+    settings: dict[str, Any]
+    task: str
+    prompt: str | None = None
+    """The template it was trained on, with the item's parts in braces."""
+    system_prompt: str = ""
+    decoding: dict[str, float] = {}
+    """The engine's settings for it, where a run gives no others."""
+    base_weights: str | None = None
+    """For an adapter, the hash of the base that it fits."""
+    training_data: str
+    """The key of its rows in the workspace, for `load_training_data`."""
+    rows: dict[str, int]
+    outcome: dict[str, Any]
+    note: str = ""
+    """What a board says of this checkpoint."""
+    optimised_against: list[str] = []
+    """The scorers that were its reward, each as NAME:WEIGHTS."""
+
+    def save(self, folder: Path) -> None:
+        workspace.write_atomically(folder / MANIFEST_FILE, self.model_dump_json(indent=2) + "\n")
+
+
+def load_manifest(folder: Path) -> Manifest | None:
+    """None for a checkpoint that was trained elsewhere."""
+    path = folder / MANIFEST_FILE
+    if not path.exists():
+        return None
+    try:
+        return Manifest.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise UserError(
+            f"Cannot read {path} ({invalid_fields(error)}). Restore it, or upgrade witbench if a "
+            "newer version wrote it."
+        ) from None
+
+
+def save_training_data(jokes: Sequence[Joke]) -> str:
+    """Kept beside the checkpoints, not in one, so that sharing a model never shares its data."""
+    rows = [[joke.id, joke.key, joke.text.removeprefix(joke.key).strip()] for joke in jokes]
+    key = digest(rows)
+    content = json.dumps({"format_version": 1, "rows": rows}, ensure_ascii=False)
+    workspace.write_atomically(_training_data_file(key), content)
+    return key
+
+
+def load_training_data(key: str) -> list[Joke] | None:
+    path = _training_data_file(key)
+    return [Joke(*row) for row in json.loads(path.read_bytes())["rows"]] if path.exists() else None
+
+
+def learnt_from(manifest: Manifest | None) -> list[Joke]:
+    """Empty where a checkpoint's training data is not known in this workspace."""
+    return (load_training_data(manifest.training_data) if manifest else None) or []
+
+
+def _training_data_file(key: str) -> Path:
+    return workspace.home() / "training_data" / f"{key}.json"
+
+
+def manifest_of(model: Any) -> Manifest | None:
+    """Give the manifest of an Inspect model, if it is a `local/` checkpoint trained by witbench."""
+    checkpoint = getattr(model.api, "checkpoint", None) if model else None
+    return checkpoint.manifest if checkpoint else None

@@ -1,1 +1,0 @@
-"""The leaderboard as one self-contained HTML page."""

@@ -1,0 +1,1 @@
+"""From ratings to figures, tests and reports."""

@@ -1,0 +1,85 @@
+"""Whose outputs the ratings are of."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from witbench.harness.ratings.analysis.standings import Entry, Judged
+from witbench.harness.ratings.records import Rating
+from witbench.harness.ratings.scales import SUCCESS_NEEDS, SUCCESSFUL
+from witbench.harness.ratings.studies import Study
+
+
+def by_question(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
+    grouped: dict[str, list[Rating]] = defaultdict(list)
+    for rating in ratings:
+        grouped[rating.question].append(rating)
+    senses, forms = (grouped.get(question, []) for question in SUCCESS_NEEDS)
+    form = {(rating.unit, rating.rater): rating.value for rating in forms}
+    both = [
+        sense._replace(question=SUCCESSFUL, value=min(sense.value, form[sense.unit, sense.rater]))
+        for sense in senses
+        if (sense.unit, sense.rater) in form
+    ]
+    return ({SUCCESSFUL: both} if both else {}) | grouped
+
+
+def by_key(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
+    """A vote is listed under both its texts."""
+    grouped: dict[str, list[Rating]] = defaultdict(list)
+    for rating in ratings:
+        for key in {rating.key, rating.rival_key} - {""}:
+            grouped[key].append(rating)
+    return dict(grouped)
+
+
+def entries_of(study: Study, ratings: Sequence[Rating]) -> dict[str, Entry]:
+    """By the study's key, or else by the systems that the files name."""
+    if not study.entrants:
+        return _as_named(ratings)
+    of_key = by_key(ratings)
+    return {
+        entrant.name: Entry(
+            [
+                Judged(o.context or o.key, o.key, of_key[o.key])
+                for o in entrant.outputs
+                if o.key in of_key
+            ],
+            entrant.failed,
+            entrant.total,
+        )
+        for entrant in study.entrants
+    }
+
+
+def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:
+    unnamed = _names_of_origins(rating for rating in ratings if not rating.system)
+    # One prompt for all, such as "Tell me a joke", does not make them one item.
+    prompted = len({rating.context for rating in ratings}) > 1
+    items: dict[str, str] = {}
+    outputs: dict[str, dict[tuple[str, int], list[Rating]]] = defaultdict(lambda: defaultdict(list))
+    for rating in ratings:
+        sides = [(rating.system or unnamed.get(rating.origin, ""), rating.key)]
+        if rating.rival_system:
+            sides.append((rating.rival_system, rating.rival_key or rating.key))
+        elif rating.rival:
+            sides.append((unnamed.get(rating.origin, ""), rating.rival_key))
+        for system, key in sides:
+            items.setdefault(key, (prompted and rating.context) or rating.item or key)
+            outputs[system][key, rating.repeat].append(rating)
+    return {
+        system: Entry([Judged(items[key], key, rated) for (key, _), rated in texts.items()])
+        for system, texts in outputs.items()
+    }
+
+
+def _names_of_origins(ratings: Iterable[Rating]) -> Mapping[str, str]:
+    files: dict[str, set[str]] = defaultdict(set)
+    for rating in ratings:
+        files[rating.origin].add(rating.file)
+    stems = Counter(Path(origin).stem for origin in files)
+    return {
+        origin: (Path(origin).stem if stems[Path(origin).stem] == 1 else origin)
+        + f" and {len(its) - 1} more" * (len(its) > 1)
+        for origin, its in files.items()
+    }

@@ -1,0 +1,176 @@
+"""From the ratings of each system's outputs to its figure, and the tests between systems."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from witbench.harness.ratings.analysis.uncertainty import LEVEL, Crossing, Figure
+from witbench.harness.ratings.records import Rating
+from witbench.harness.ratings.scales import Scale
+from witbench.harness.statistics import Estimate, holm
+
+
+class Judged(NamedTuple):
+    """One output, with its ratings or the votes that it took part in."""
+
+    item: str
+    """Outputs with the same one are paired, and count as one draw."""
+    key: str
+    ratings: Sequence[Rating]
+
+
+@dataclass(frozen=True)
+class Entry:
+    outputs: list[Judged] = field(default_factory=list)
+    failed: int = 0
+    total: int = 0
+    """`failed` is counted among all these outputs of the run, rated or not."""
+
+    @property
+    def failure_rate(self) -> float:
+        return self.failed / self.total if self.failed else 0.0
+
+    @property
+    def failure_error(self) -> float:
+        return math.sqrt(self.failure_rate * (1 - self.failure_rate) / max(1, self.total))
+
+
+@dataclass(frozen=True)
+class Standing:
+    estimate: Estimate
+    """The mean rating; of votes, the chance of being preferred to another of the systems."""
+    ratings: int
+    items: int
+    raters: int
+    shares: dict[float, float]
+    """Of each value among its ratings."""
+    strength: float | None = None
+    """Bradley-Terry's, which sum to 1."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    better: str
+    worse: str
+    difference: Estimate
+    p: float
+    """With Holm's correction for all the pairs."""
+    more_ratings: int | None
+    """For the two together, to tell them apart. None if they are level."""
+
+    @property
+    def separated(self) -> bool:
+        return self.p < LEVEL
+
+
+def standings(
+    entries: Mapping[str, Entry], scale: Scale, question: str
+) -> tuple[dict[str, Standing], list[Pair]]:
+    """The best system first. Those without ratings are left out."""
+    worst = scale.worst(question)
+    entries = {name: e for name, e in entries.items() if e.outputs or e.failure_rate == 1}
+    strengths: dict[str, float] = {}
+    if scale.is_pairwise:
+        from witbench.harness.ratings.analysis.votes import bradley_terry
+
+        figures, strengths = bradley_terry(votes_between(entries), entries)
+    else:
+        figures = _means(entries, worst)
+    order = sorted(figures, key=lambda name: (-abs(figures[name].value - worst), name))
+    table = {
+        name: Standing(
+            estimate=figures[name].estimate(scale.low, scale.high)
+            if entries[name].outputs
+            else Estimate(worst, worst, worst),
+            ratings=sum(len(output.ratings) for output in entries[name].outputs),
+            items=len(entries[name].outputs),
+            raters=len({r.person for output in entries[name].outputs for r in output.ratings}),
+            shares={} if scale.is_pairwise else _shares(entries[name], worst),
+            strength=strengths.get(name),
+        )
+        for name in order
+    }
+    return table, _pairs(table, figures, scale.high - scale.low)
+
+
+def _means(entries: Mapping[str, Entry], worst: float) -> dict[str, Figure]:
+    """Each output weighs the same, however often it was rated. A failed one counts as the worst."""
+    rows = [(o.item, r.person) for e in entries.values() for o in e.outputs for r in o.ratings]
+    crossing = Crossing([item for item, _ in rows], [rater for _, rater in rows])
+    figures, start = {}, 0
+    for number, (name, entry) in enumerate(entries.items()):
+        values = np.array([r.value for output in entry.outputs for r in output.ratings])
+        counts = np.array([len(output.ratings) for output in entry.outputs], dtype=int)
+        weights = np.repeat(1 / counts / max(1, len(counts)), counts)
+        mean, answered = float(weights @ values), 1 - entry.failure_rate
+        errors = np.zeros(len(entries))
+        errors[number] = entry.failure_error * (mean - worst)
+        figures[name] = crossing.figure(
+            round(answered * mean + entry.failure_rate * worst, 12),
+            slice(start, start := start + len(values)),
+            answered * weights * (values - mean),
+            errors,
+        )
+    return figures
+
+
+def _shares(entry: Entry, worst: float) -> dict[float, float]:
+    shares: dict[float, float] = defaultdict(float, {worst: entry.failure_rate})
+    for output in entry.outputs:
+        weight = (1 - entry.failure_rate) / len(entry.outputs) / len(output.ratings)
+        for rating in output.ratings:
+            shares[rating.value] += weight
+    return dict(shares)
+
+
+class Vote(NamedTuple):
+    item: str
+    rating: Rating
+    system: str
+    rival: str
+
+
+def sides(system: str, entry: Entry) -> Iterator[tuple[str, Rating, bool]]:
+    """Each rating with its item, and whether the system wrote `text` and not `rival`."""
+    for output in entry.outputs:
+        for rating in output.ratings:
+            alike = rating.rival_key in ("", rating.key)
+            yield (
+                output.item,
+                rating,
+                rating.system == system if alike else rating.key == output.key,
+            )
+
+
+def votes_between(entries: Mapping[str, Entry]) -> list[Vote]:
+    """A vote between two texts counts for every pair of systems that wrote them."""
+    writers: dict[Rating, tuple[str, list[str], list[str]]] = {}
+    for name, entry in entries.items():
+        for item, rating, first in sides(name, entry):
+            _, systems, rivals = writers.setdefault(rating, (item, [], []))
+            (systems if first else rivals).append(name)
+    return [
+        Vote(item, rating, system, rival)
+        for rating, (item, systems, rivals) in writers.items()
+        for system, rival in product(systems, rivals)
+        if system != rival
+    ]
+
+
+def _pairs(table: Mapping[str, Standing], figures: Mapping[str, Figure], span: int) -> list[Pair]:
+    names, pairs = list(combinations(table, 2)), []
+    for better, worse in names:
+        gap = figures[better] - figures[worse]
+        growth = gap.growth_needed(-span, span, len(names))
+        have = table[better].ratings + table[worse].ratings
+        more = None if growth is None else max(1, math.ceil(have * (growth - 1)))
+        pairs.append(Pair(better, worse, gap.estimate(-span, span), gap.p(-span, span), more))
+    return [
+        replace(pair, p=p, more_ratings=0 if p < LEVEL else pair.more_ratings)
+        for pair, p in zip(pairs, holm([pair.p for pair in pairs]), strict=True)
+    ]

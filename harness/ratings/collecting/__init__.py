@@ -1,0 +1,1 @@
+"""Designing a study and putting it to raters, on a page or in sheets."""

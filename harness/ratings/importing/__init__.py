@@ -1,0 +1,1 @@
+"""Reading rating files, in the shapes that people save them in."""

@@ -1,0 +1,1 @@
+"""Running a system on a task, and reading, reusing and rescoring the logs of that."""

@@ -1,0 +1,65 @@
+"""Putting an item to a model."""
+
+from inspect_ai.model import ModelOutput, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from witbench.harness.errors import UserError
+from witbench.harness.inspect_glue import PrerequisiteError, hide_key_in_errors, plain_errors
+from witbench.harness.items import KEY, Cue, Item
+from witbench.harness.runs.systems import provider_of
+
+_ITEM_AT_FAULT = {400, 413, 422}
+_STOPS_THE_RUN = {
+    401: "did not accept the key. Check the key",
+    403: "denied access. Check the key and its rights",
+    404: "is not known to the server. Check the name",
+    429: "is out of quota, or still rate-limited after every retry. Check the account",
+}
+
+
+@solver
+def cue() -> Solver:
+    """Tell the provider which item this is. Only a control is shown the item's answers."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        item = Item.model_validate(state.metadata[KEY])
+        shown = item if provider_of(str(state.model)) == "control" else item.without_answers()
+        Cue(item=shown, epoch=state.epoch).attach_to(state.user_prompt)
+        return state
+
+    return solve
+
+
+@solver
+def ask() -> Solver:
+    """Generate once."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        return await generate_or_fail(state, generate)
+
+    return solve
+
+
+async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
+    """A server's error fails the item, unless it would fail every item."""
+    hide_key_in_errors(get_model())
+    try:
+        return await generate(state)
+    except PrerequisiteError:
+        raise
+    except Exception as error:
+        status = _http_status(error)
+        if status in _STOPS_THE_RUN:
+            with plain_errors():
+                raise UserError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
+        if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
+            raise
+        state.output = ModelOutput.from_content(get_model().name, "", error=f"HTTP {status}")
+        return state
+
+
+def _http_status(error: BaseException | None) -> int | None:
+    """Inspect wraps an SDK's error, once more when its retries run out."""
+    while error and not hasattr(error, "status_code"):
+        error = error.__cause__
+    return getattr(error, "status_code", None)

@@ -1,0 +1,261 @@
+"""A finished run, as read from its Inspect log."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.log import EvalLog, read_eval_log
+
+from witbench.harness import workspace
+from witbench.harness.answers import Answer, read_answer
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.errors import UserError, first_line
+from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.items import KEY
+from witbench.harness.measures import MEASURES, Facts
+from witbench.harness.runs.forking import map_on_cores
+from witbench.harness.runs.samples import Sample, read_samples
+from witbench.harness.runs.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
+from witbench.harness.runs.upgrades import upgraded
+from witbench.harness.terminal import tell
+
+_LOG_NAMES = ("*.eval", "????-??-??T*.json")
+_OWN_STEPS = {"cue", "ask", "generate"}
+_UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
+_SCORING_ROLES = {"grader", "judge"}
+
+
+class MixedScores(UserError):
+    """A run was resumed after one of its scorers had changed."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    signature: str
+    outputs: list[Facts]
+
+
+@dataclass(frozen=True)
+class Run:
+    log: Path
+    created: str
+    benchmark: Benchmark
+    items_hash: str
+    """Covers the items that were run, so a run with `--limit` differs from a whole one."""
+    item_ids: list[str]
+    system: System
+    samples: int
+    failures: Counter[str]
+    tokens: int
+    characters: int
+    """Of the sources, for a service that charges by them."""
+    scores: dict[str, Scored]
+    answers: list[Answer]
+    """One a sample, in the order of `epochs` and of each scorer's `outputs`."""
+    epochs: list[int]
+    seconds: float = 0.0
+    dollars: float | None = None
+    """Known only where Inspect had the model's prices."""
+
+    @property
+    def signature(self) -> str:
+        return f"{self.benchmark.task}:{self.benchmark.version} items:{self.items_hash}"
+
+
+def find_logs(paths: Iterable[Path]) -> list[Path]:
+    """The given files, and the logs anywhere under the given folders."""
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise UserError(f"There is no log or folder {path}. Run an evaluation first.")
+        inside = sorted(log for name in _LOG_NAMES for log in path.rglob(name))
+        found += inside if path.is_dir() else [path]
+    return list(dict.fromkeys(found))
+
+
+def read_runs(logs: Sequence[Path]) -> list[Run]:
+    """A log that was named must be usable; one that was only found in a folder is passed over."""
+    given = [workspace.user_path(log) for log in logs]
+    runs, searched = [], given or [workspace.logs()]
+    paths = find_logs(searched)
+    # Here, or each worker would import them anew.
+    load_plugins()
+    for path, read in zip(paths, map_on_cores(_run_or_error, paths), strict=True):
+        if isinstance(read, Run):
+            runs.append(read)
+        elif path in given:
+            raise read
+        else:
+            tell(f"Left out: {read}")
+    if not runs:
+        raise UserError(f"No finished run is in {', '.join(map(str, searched))}. Run one first.")
+    return runs
+
+
+def group_runs(runs: Iterable[Run]) -> list[list[Run]]:
+    """By task and items, the latest first, with only the latest run of each system."""
+    groups: dict[str, dict[str, Run]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: (bool(run.scores), run.created), reverse=True):
+        groups[run.signature].setdefault(run.system.fingerprint, run)
+    ordered = [list(group.values()) for group in groups.values()]
+    return sorted(ordered, key=lambda group: (group[0].benchmark.data, group[0].signature))
+
+
+def _run_or_error(path: Path) -> Run | UserError:
+    try:
+        return read_run(path)
+    except UserError as error:
+        return error
+
+
+def read_run(path: Path) -> Run:
+    log = read_finished_log(path, header_only=True)
+    with reading(path):
+        samples = read_samples(path)
+    _require_samples(path, samples)
+    distinct = sorted({s.item.id: s.item for s in samples}.values(), key=lambda i: i.position)
+    answers = [
+        Answer(s.item, "", "error") if s.error else read_answer(s.item, s.output) for s in samples
+    ]
+    scores = _scores(path, samples)
+    benchmark = upgraded(Benchmark.model_validate((log.eval.metadata or {})[KEY]), scores)
+    tokens, dollars = _usage(log)
+    return Run(
+        log=path,
+        created=log.eval.created,
+        benchmark=benchmark,
+        items_hash=digest(
+            [[i.id, i.parts, i.references, i.pun_words, i.language] for i in distinct],
+            benchmark.training_split,
+        ),
+        item_ids=[item.id for item in distinct],
+        system=_system(log, samples, benchmark),
+        samples=len(samples),
+        failures=Counter(answer.failure for answer in answers if answer.failure),
+        tokens=tokens,
+        characters=sum((s.output.metadata or {}).get("characters", 0) for s in samples),
+        scores=scores,
+        answers=answers,
+        epochs=[sample.epoch for sample in samples],
+        seconds=_seconds(samples),
+        dollars=dollars,
+    )
+
+
+def read_finished_log(path: Path, *, header_only: bool = False) -> EvalLog:
+    with reading(path):
+        log = read_eval_log(path, header_only=header_only)
+    if KEY not in (log.eval.metadata or {}):
+        raise UserError(f"{path} is not the log of a witbench task. Leave it out.")
+    if (log.eval.metadata or {})[KEY].get("format_version", 1) != 1:
+        raise UserError(f"{path} was written by a newer witbench. Upgrade it.")
+    if log.status != "success":
+        raise UserError(f"{path} is unfinished. Finish it with `inspect eval-retry`.")
+    if not header_only:
+        _require_samples(path, log.samples)
+    return log
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A damaged archive raises whatever its decompressor or parser does."""
+    try:
+        yield
+    except PermissionError:
+        raise UserError(f"Cannot read {path}. Check its permissions.") from None
+    except Exception as error:
+        # Only what is named like a log is safe to delete: it could be the user's data.
+        if not any(map(Path(path).match, _LOG_NAMES)):
+            raise UserError(
+                f"{path} is not an Inspect log. Give a .eval file from logs/."
+            ) from None
+        cause = first_line(error)
+        raise UserError(f"{path} is not a whole log ({cause}). Delete it and run again.") from None
+
+
+def _require_samples(path: Path, samples: Sequence[object] | None) -> None:
+    if not samples:
+        raise UserError(f"{path} holds no samples. Run it again without --no-log-samples.")
+
+
+def scorer_of(key: str) -> str:
+    """Rescoring appends `success1` after `success`."""
+    return key if key in MEASURES else key.rstrip("0123456789")
+
+
+def _scores(path: Path, samples: Sequence[Sample]) -> dict[str, Scored]:
+    """A sample that a scorer never reached stays in, with no facts, and so counts as failed."""
+    load_plugins()
+    scored, places = {}, [{"epoch": s.epoch, "position": s.item.position} for s in samples]
+    # Of two scores by one scorer, the later stands.
+    for key in dict.fromkeys(key for sample in samples for key in sample.scores or {}):
+        if (name := scorer_of(key)) not in MEASURES:
+            continue
+        outputs: list[Facts] = [
+            place | sample.facts(key) for place, sample in zip(places, samples, strict=True)
+        ]
+        signatures = {str(facts["signature"]) for facts in outputs if "signature" in facts}
+        if len(signatures) > 1:
+            raise MixedScores(f"{path} mixes two versions of {name}. Run `inspect score` on it.")
+        if signatures:
+            scored[name] = Scored(signatures.pop(), outputs)
+    return scored
+
+
+def _usage(log: EvalLog) -> tuple[int, float | None]:
+    """Tokens and money, less those of a model that only scored the outputs."""
+    used = list(log.stats.model_usage.values())
+    judged = [usage for role, usage in log.stats.role_usage.items() if role in _SCORING_ROLES]
+    tokens = sum(u.total_tokens for u in used) - sum(u.total_tokens for u in judged)
+    dollars = sum(u.total_cost or 0 for u in used) - sum(u.total_cost or 0 for u in judged)
+    return tokens, round(dollars, 6) or None
+
+
+def _seconds(samples: Sequence[Sample]) -> float:
+    """While any sample was under way, which leaves out the pause before a run was resumed."""
+    spans = [(s.started_at, s.completed_at) for s in samples if s.started_at and s.completed_at]
+    total = reached = 0.0
+    for start, end in sorted((start.timestamp(), end.timestamp()) for start, end in spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return round(total, 1)
+
+
+def _system(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> System:
+    config = log.eval.model_generate_config.merge(log.plan.config)
+    settings = config.model_dump(exclude_none=True, exclude=set(TRANSPORT_SETTINGS))
+    arguments = {k: v for k, v in log.eval.model_args.items() if k not in _UNNAMED_ARGUMENTS}
+    steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
+    solvers = [step for step in steps if step[0] not in _OWN_STEPS]
+    about = {k: v for s in samples for k, v in (s.output.metadata or {}).items()}
+    prompted = provider_of(log.eval.model) not in ("control", "replay")
+    prompting = benchmark.prompting if prompted else ""
+    missing = " ".join(about.get("missing_letters") or "")
+    notes = [about.get("note"), missing and f"Its tokenizer cannot write {missing}."]
+    chosen = {k: v for k, v in settings.items() if benchmark.default_settings.get(k) != v}
+    return System(
+        model=split_fingerprint(log.eval.model)[0],
+        server=benchmark.server,
+        base=about.get("base"),
+        solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
+        settings=", ".join(filter(None, [prompting, _listed(chosen | arguments)])),
+        fingerprint=digest(
+            log.eval.model,
+            benchmark.server,
+            prompting,
+            settings,
+            arguments,
+            solvers,
+            about.get("solver_weights"),
+        ),
+        optimised_against=about.get("optimised_against") or [],
+        note=" ".join(filter(None, notes)),
+    )
+
+
+def _listed(settings: Any) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items() if value is not None)

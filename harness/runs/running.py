@@ -1,0 +1,190 @@
+"""Running a system on a task, once: a finished run is reused, a broken one resumed."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from inspect_ai import Task, eval_set
+from inspect_ai.log import (
+    EvalLog,
+    ProvenanceData,
+    invalidate_samples,
+    read_eval_log,
+    write_eval_log,
+)
+from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.solver import SolverSpec
+from inspect_ai.util import DisplayType
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError, first_line
+from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
+from witbench.harness.models import spare
+from witbench.harness.runs.logs import Run, read_finished_log, reading
+from witbench.harness.runs.rescoring import copy_rescored, scored_as_now
+from witbench.harness.runs.reuse import Plan
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.systems import provider_of
+from witbench.harness.terminal import tell
+
+_OUTAGE = re.compile(r"HTTP 5\d\d")
+# The last two are SQLite's, in which Inspect keeps the samples under way.
+_NO_ROOM = re.compile(
+    "No space left on device|Disk quota exceeded|File too large|disk is full|disk I/O error"
+)
+
+
+class FullDisk(UserError):
+    """It stops every system, not only the one that met it."""
+
+
+def build_task(spec: TaskSpec) -> Task:
+    load_plugins()
+    factory: Any = registry_lookup("task", _qualified(spec.name))
+    if factory is None:
+        raise UserError(f"There is no task {spec.name!r}. Use a witbench task, such as punchline.")
+    # A task from another package may not check its options.
+    with as_user_error(TypeError):
+        inspect.signature(factory).bind(**spec.options)
+    with as_user_error():
+        built: Task = factory(**spec.options)
+    return built
+
+
+@contextmanager
+def opened(system: SystemSpec) -> Iterator[Model]:
+    """The system's model, with its weights freed afterwards."""
+    if provider_of(system.model) != "local":
+        spare.let_go()
+    with as_user_error(ValueError):
+        config = GenerateConfig(**system.settings)
+        model = get_model(
+            system.model,
+            config=config,
+            base_url=system.base_url,
+            memoize=False,
+            **system.model_args,
+        )
+    try:
+        yield model
+    finally:
+        if provider_of(system.model) == "local":
+            model.api.close()
+
+
+def solver_of(system: SystemSpec) -> SolverSpec | None:
+    if system.solver is None:
+        return None
+    return SolverSpec(system.solver, system.solver_args, system.solver_args)
+
+
+def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
+    """`task` is `build_task(spec)`."""
+    with _naming_a_full_disk(), opened(system) as model:
+        plan = Plan(spec, task, system, model)
+        folder = plan.folder
+        with _alone_in(folder), as_user_error():
+            stored = {path: _status(path) for path in folder.glob("*.eval")}
+            if not stored and (earlier := list(plan.scored_otherwise())):
+                copy_rescored(earlier, folder, spec, task)
+            run = scored_as_now(_evaluate(plan, folder, display), task)
+            # Inspect keeps the log of a killed process, not knowing that it has ended.
+            for path, status in stored.items():
+                if status == "started" and path != run.log:
+                    path.unlink(missing_ok=True)
+            if run.failures["error"]:
+                _ask_again_next_time(run.log)
+            return run
+
+
+def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
+    """Generate what the folder's logs lack, and give the finished log."""
+    spec, system = plan.spec, plan.system
+    _, (log,) = eval_set(
+        _qualified(spec.name),
+        task_args=spec.options,
+        limit=spec.limit,
+        sample_id=spec.sample_ids,
+        epochs=spec.epochs,
+        model=plan.model,
+        solver=solver_of(system),
+        log_dir=str(folder),
+        display=display,
+        retry_attempts=0,
+        retry_immediate=False,
+        # Live logging is what a killed run resumes from; a control costs nothing to redo.
+        log_realtime=provider_of(system.model) != "control",
+        **system.settings,
+    )
+    raise_if_failed(log)
+    # The location of a log that was already there is a URL.
+    return folder / Path(log.location).name
+
+
+def _status(path: Path) -> str:
+    with reading(path):
+        return read_eval_log(path, header_only=True).status
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """A second process waits here, and then finds the run finished."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        tell(f"Waiting for another process, which is making {folder.name}.")
+        held = lock.acquire()
+    with held:
+        yield
+
+
+@contextmanager
+def _naming_a_full_disk() -> Iterator[None]:
+    """By the error's text, which is all that a log keeps of it."""
+    try:
+        yield
+    except Exception as error:
+        if not (cause := _NO_ROOM.search(str(error))):
+            raise
+        raise FullDisk(
+            f"Cannot write the log ({cause[0]}). Free some space for {workspace.logs()}, your home "
+            "and temporary folders. The same command then takes up where this one stopped."
+        ) from None
+
+
+def _ask_again_next_time(path: Path) -> None:
+    """A server's outage counts against this run's board, but is not kept as the model's answer."""
+    log = read_finished_log(path)
+    hit = [s.uuid for s in log.samples or [] if s.uuid and _OUTAGE.match(s.output.error or "")]
+    if hit:
+        why = ProvenanceData(author="witbench", reason="The server failed.")
+        write_eval_log(invalidate_samples(log, hit, why), path)
+
+
+def raise_if_failed(log: EvalLog) -> None:
+    if log.status == "cancelled":
+        raise KeyboardInterrupt
+    if log.status != "success":
+        raise UserError(log.error.message.strip() if log.error else "The run did not finish.")
+
+
+@contextmanager
+def as_user_error(*also: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except PrerequisiteError as error:
+        raise UserError(
+            re.sub(r"\[/?(?:bold|blue|red)\]", "", " ".join(str(error.message).split()))
+        ) from None
+    except also as error:
+        raise UserError(f"{first_line(error)}.") from None
+
+
+def _qualified(task: str) -> str:
+    return task if "/" in task else f"witbench/{task}"

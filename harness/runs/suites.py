@@ -1,0 +1,93 @@
+"""A suite: a TOML file that names tasks and systems."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+from inspect_ai.model import GenerateConfig
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from witbench.harness import workspace
+from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.tables.text_files import read_text
+
+
+class TaskSpec(BaseModel):
+    """Any other key is an option of the task."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    limit: int | None = Field(default=None, ge=1)
+    epochs: int = Field(default=1, ge=1)
+    sample_ids: list[str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class SystemSpec(BaseModel):
+    """Any other key is a decoding setting, named as in Inspect's `GenerateConfig`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+    model_args: dict[str, Any] = {}
+    base_url: str | None = None
+    solver: str | None = None
+    solver_args: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _known_settings(self) -> Self:
+        if unknown := self.settings.keys() - GenerateConfig.model_fields.keys():
+            raise ValueError(f"`{min(unknown)}` is not a decoding setting")
+        if self.solver_args and not self.solver:
+            raise ValueError("`solver_args` needs a `solver`")
+        GenerateConfig(**self.settings)
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Suite(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    note: str = ""
+    rank_by: str | None = None
+    tasks: list[TaskSpec] = Field(min_length=1)
+    systems: list[SystemSpec] = Field(min_length=1)
+
+
+def find_suite(name: str) -> Path:
+    """A file, or else one of the suites in the package."""
+    shipped = {path.stem: path for path in Path(str(files("witbench.tasks"))).glob("suites/*.toml")}
+    if (path := workspace.user_path(name)).is_file():
+        return path
+    if name not in shipped:
+        raise UserError(
+            f"There is no suite {path}. Give a file, or one of: {', '.join(sorted(shipped))}."
+        )
+    return shipped[name]
+
+
+def read_suite(path: Path) -> Suite:
+    try:
+        return Suite.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}. Mend it.") from None
+    except ValidationError as error:
+        raise UserError(f"{path}: {invalid_fields(error)}. Mend the suite.") from None

@@ -1,0 +1,1 @@
+"""The checks of form, some of which are scorers too."""

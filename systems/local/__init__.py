@@ -1,0 +1,1 @@
+"""`local/NAME`: checkpoints on this machine."""

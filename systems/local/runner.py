@@ -1,0 +1,132 @@
+"""One loaded checkpoint, answering calls in the prompt format that it was trained on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from inspect_ai.model import ChatCompletionChoice, ChatMessageAssistant, ModelOutput, ModelUsage
+
+from witbench.harness.answers import VERBATIM
+from witbench.harness.data.languages import LANGUAGES
+from witbench.harness.errors import UserError
+from witbench.harness.items import Cue, Item
+from witbench.systems.engine.settings import Completion, Decoding, Request
+from witbench.systems.local.backends import Backend
+from witbench.systems.local.checkpoints import Checkpoint
+from witbench.systems.local.letters import missing_letters
+from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, Turn
+
+
+@dataclass(frozen=True)
+class Call:
+    turns: list[Turn]
+    cue: Cue | None
+    decoding: Decoding
+    seeds: list[int]
+
+    @property
+    def item(self) -> Item | None:
+        return self.cue.item if self.cue else None
+
+    @property
+    def continues(self) -> bool:
+        return len(self.turns) > 1 and self.turns[-1]["role"] == "assistant"
+
+
+class Runner:
+    def __init__(
+        self, checkpoint: Checkpoint, backend: Backend, max_rows: int, form: str | None
+    ) -> None:
+        self._engine, self._about = backend.engine(checkpoint, max_rows), backend.about
+        self._form = form or (checkpoint.manifest.prompt if checkpoint.manifest else None)
+        self._missing = {
+            code: missing_letters(self._engine.tokenizer, language.letters)
+            for code, language in LANGUAGES.items()
+        }
+
+    def complete(self, calls: Sequence[Call]) -> list[ModelOutput]:
+        tokenizer, forms = self._engine.tokenizer, [self._form_for(call.item) for call in calls]
+        prompts, groups = [], defaultdict(list)
+        for number, (call, form) in enumerate(zip(calls, forms, strict=True)):
+            prompts.append(Prompter(tokenizer, form).encode(call.turns, call.item))
+            endless = call.item is not None and form != CHAT and not self._engine.is_seq2seq
+            changes: dict[str, Any] = {"single_line": endless}
+            if call.continues and self._engine.is_seq2seq:
+                raise UserError("A seq2seq model cannot continue an answer. Use witbench/rerank.")
+            if call.continues and endless:
+                changes["stop"] = (*call.decoding.stop, "\n")
+            groups[call.decoding.model_copy(update=changes)].append(number)
+        outputs = {}
+        for decoding, numbers in groups.items():
+            requests = [Request(prompts[n], seed) for n in numbers for seed in calls[n].seeds]
+            completions = iter(self._engine.generate(requests, decoding))
+            for n in numbers:
+                own = [next(completions) for _ in calls[n].seeds]
+                if calls[n].continues:
+                    own = [_with_its_space(tokenizer, prompts[n], done) for done in own]
+                elif (begun := self._begun(calls[n], forms[n])) is not None:
+                    own = [_after(begun, tokenizer, prompts[n], done) for done in own]
+                outputs[n] = self._output(prompts[n], own, forms[n], calls[n].item)
+        return [outputs[number] for number in range(len(calls))]
+
+    def _begun(self, call: Call, form: str) -> str | None:
+        """The answer's first words, where the prompt ends with them and the model goes on."""
+        item = call.item
+        goes_on = form != CHAT and not self._engine.is_seq2seq
+        asked_as_is = item and call.turns[-1]["content"] == item.instruction
+        return (item.first_words or None) if item and goes_on and asked_as_is else None
+
+    def _form_for(self, item: Item | None) -> str:
+        if self._form:
+            return self._form
+        if not self._engine.is_seq2seq:
+            return CHAT if self._engine.tokenizer.chat_template else LEAD_IN
+        # T5 learnt translation under a prefix, which its configuration names.
+        tasks = getattr(self._engine.config, "task_specific_params", None) or {}
+        if not (item and item.task == "wordplay" and any("translation" in t for t in tasks)):
+            return PLAIN
+        if not (translation := tasks.get(f"translation_en_to_{item.language}")):
+            raise UserError(
+                f"This model names no prefix for translating into `{item.language}`. Give its "
+                "prompt with `-M prompt=plain`, or as a template with {source}."
+            )
+        return f"{translation['prefix']}{{source}}"
+
+    def _output(
+        self, prompt: tuple[int, ...], completions: list[Completion], form: str, item: Item | None
+    ) -> ModelOutput:
+        generated = sum(len(completion.tokens) for completion in completions)
+        missing = self._missing.get(item.language) if item else None
+        return ModelOutput(
+            choices=[
+                ChatCompletionChoice(
+                    message=ChatMessageAssistant(content=completion.text, source="generate"),
+                    stop_reason=completion.ending,
+                )
+                for completion in completions
+            ],
+            usage=ModelUsage(
+                input_tokens=len(prompt),
+                output_tokens=generated,
+                total_tokens=len(prompt) + generated,
+            ),
+            error=None if generated else "the prompt is longer than the model's context",
+            metadata={
+                VERBATIM: form != CHAT,
+                "prompt_form": form,
+                **self._about,
+                "missing_letters": missing,
+            },
+        )
+
+
+def _with_its_space(tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
+    """SentencePiece drops the space that a text starts with, which a continuation needs."""
+    before, after = (tokenizer.decode([*prompt[-4:], *more]) for more in ((), done.tokens[:1]))
+    lost = after.startswith(f"{before} ") and not done.text.startswith(" ")
+    return replace(done, text=f" {done.text}") if lost else done
+
+
+def _after(begun: str, tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
+    return replace(done, text=begun + _with_its_space(tokenizer, prompt, done).text)
