@@ -12,6 +12,7 @@ from timing import SMOLLM, SelfTimed, main, program
 
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.puns import select_puns
+from witbench.harness.items import Kind
 from witbench.harness.models.devices import pick_device, pick_dtype
 from witbench.harness.models.process import tune_process
 from witbench.systems.engine.engine import Engine
@@ -42,7 +43,7 @@ def best_of_100(scaled):
 
 
 def russian(scaled):
-    jokes = select_jokes("starter", None, "topical_ru").jokes
+    jokes = select_jokes("starter", None, Kind.TOPICAL_JOKE).jokes
     items = topical_ru.to_items(jokes, system=topical_ru.SYSTEM_PROMPT)[: scaled(48)]
     model, decoding = find_checkpoint(SMOLLM), Decoding(top_p=0.8, max_new_tokens=64)
     return "tokens", _against_generate(model, _encoded(model, items), decoding)

@@ -19,7 +19,7 @@ from witbench.harness import statistics, workspace
 from witbench.harness.answers import Answer
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.puns import select_puns
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS
 from witbench.harness.models.hub import model_folder
 from witbench.scorers import copying, diversity, rankgen, success
 from witbench.scorers.encoders import DEFAULT_ENCODER
@@ -73,7 +73,7 @@ def bleu_bootstrap(scaled):
 
     def ours():
         statistics._kept_figures.cache_clear()
-        (measure,), metric = MEASURES["bleu"], overlap._metric("bleu")
+        (measure,), metric = SCORERS["bleu"].measures, overlap._metric("bleu")
         rows = [metric._extract_corpus_statistics(s, [references]) for s in systems.values()]
         statistics.paired(measure, *(np.array(each, float) for each in rows))
 

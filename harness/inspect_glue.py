@@ -7,13 +7,15 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from inspect_ai._util.error import PrerequisiteError
-from inspect_ai._util.registry import RegistryInfo, registry_add, registry_info, registry_lookup
+from inspect_ai._util.registry import RegistryInfo, registry_add, registry_lookup
 from inspect_ai.log._samples import active_samples
 from inspect_ai.model import Model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model import active_model
-from inspect_ai.scorer import Scorer
+from inspect_ai.scorer import Score, Scorer, Target
+from inspect_ai.solver import TaskState
 from inspect_ai.solver._task_state import sample_state
+from inspect_ai.util import registry_info
 
 from witbench.harness.errors import UserError
 
@@ -36,6 +38,20 @@ class FatalError(PrerequisiteError):
 
     def __repr__(self) -> str:
         return str(self.message)
+
+
+class SignedScorer:
+    """A scorer that knows its signature before it has scored anything."""
+
+    def __init__(self, score: Scorer, signature: str) -> None:
+        self._score, self.signature = score, signature
+
+    async def __call__(self, state: TaskState, target: Target) -> Score | None:
+        return await self._score(state, target)
+
+
+def signature_of(scorer: Scorer) -> str | None:
+    return scorer.signature if isinstance(scorer, SignedScorer) else None
 
 
 @contextmanager
@@ -61,13 +77,15 @@ def models_under_way() -> set[str]:
 def rescorable(factory: ScorerFactory) -> ScorerFactory:
     """Logs name a scorer without its package, and `inspect score` looks among the built-in ones.
 
-    A user's own scorer of the same name still comes first.
+    Only witbench's own get that second name, so that a user's never replaces one of Inspect's.
     """
     info = registry_info(factory)
-    alias = functools.partial(factory)
-    functools.update_wrapper(alias, factory)
-    name = f"inspect_ai/{info.name.rpartition('/')[2]}"
-    registry_add(alias, RegistryInfo(type="scorer", name=name, metadata=info.metadata))
+    package, _, name = info.name.rpartition("/")
+    if package == "witbench":
+        alias = functools.update_wrapper(functools.partial(factory), factory)
+        registry_add(
+            alias, RegistryInfo(type="scorer", name=f"inspect_ai/{name}", metadata=info.metadata)
+        )
     return factory
 
 

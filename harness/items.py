@@ -1,6 +1,7 @@
 """The item: what a task gives to solvers, providers, controls and scorers."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Self
 
 from inspect_ai.dataset import Sample
@@ -10,11 +11,30 @@ from pydantic import BaseModel, ConfigDict, Field
 KEY = "witbench"
 
 
+class Kind(StrEnum):
+    """How an answer stands to its prompt."""
+
+    CONTINUATION = "continuation"
+    """It follows on from the prompt, as a punchline does."""
+    WHOLE_JOKE = "whole joke"
+    """It stands by itself, and starts with the prompt if there is one."""
+    TOPICAL_JOKE = "topical joke"
+    """It stands by itself, and is about the prompt."""
+    TRANSLATION = "translation"
+
+
+KIND_OF_TASK: dict[str, Kind] = {}
+"""Each task's definition enters its kind here, for items that were made or stored without one."""
+
+
 class Item(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     id: str
     task: str
+    kind: Kind = Field(
+        default_factory=lambda given: KIND_OF_TASK.get(given.get("task"), Kind.CONTINUATION)
+    )
     position: int
     """Its place in the data, which decides which of two equal outputs is the repeat."""
     parts: dict[str, str]
@@ -28,7 +48,7 @@ class Item(BaseModel):
     system: str = ""
     """The system prompt, if the task has one."""
     language: str = "en"
-    """Of the answer."""
+    """The language of the answer."""
     rows: dict[str, str] = Field(default_factory=dict)
     """Where rows of the data were merged into it: their ids, each with its input as written."""
     corpus: str | None = None
@@ -42,12 +62,12 @@ class Item(BaseModel):
     @property
     def opening(self) -> str:
         """The words that the answer follows on from. A whole joke stands by itself."""
-        return "" if self.task in ("topical_ru", "open_joke") else self.plain
+        return "" if self.kind in (Kind.WHOLE_JOKE, Kind.TOPICAL_JOKE) else self.plain
 
     @property
     def first_words(self) -> str:
         """The words that the answer itself must start with."""
-        return self.plain if self.task == "open_joke" else ""
+        return self.plain if self.kind is Kind.WHOLE_JOKE else ""
 
     def to_sample(self) -> Sample:
         return Sample(
@@ -58,7 +78,7 @@ class Item(BaseModel):
                 else self.instruction
             ),
             target=self.references,
-            metadata={KEY: self.model_dump()},
+            metadata={KEY: self.model_dump(mode="json")},
         )
 
     def without_answers(self) -> Self:
@@ -74,7 +94,7 @@ class Cue(BaseModel):
     """Set when the message asks for one of the three steps, and not for the answer at once."""
 
     def attach_to(self, message: ChatMessageUser) -> None:
-        message.metadata = {**(message.metadata or {}), KEY: self.model_dump()}
+        message.metadata = {**(message.metadata or {}), KEY: self.model_dump(mode="json")}
 
 
 def find_cue(messages: Sequence[ChatMessage]) -> Cue | None:

@@ -1,13 +1,17 @@
 """Per-item statistics with an aggregator: what scorers give to Inspect and to the bootstrap."""
 
+import inspect
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from witbench.harness.errors import UserError
 
 Array = NDArray[np.float64]
 
@@ -31,6 +35,12 @@ class Measure:
     """From sums of those rows, along the last axis, to the figure."""
     meaning: str = ""
     """What the figure is, as a phrase that can follow its name and a colon."""
+    lower_is_better: bool = False
+    margin: float = 5
+    """The loss, in points, that `check` puts up with when this is the chosen metric."""
+    collapse: str = ""
+    """The kind of bad output that it shows. `check` watches it even when it is not chosen."""
+    collapse_margin: float = 5
     resolution: float = 0
     """Two systems that are fewer points apart share a rank, whatever a test says."""
     is_check: bool = False
@@ -39,6 +49,11 @@ class Measure:
     """It compares with the reference, so a control that is cut from that says nothing of it."""
     caveat: str = ""
     """Where it is known to fail its controls, the rest of a sentence that starts with its name."""
+
+    @property
+    def direction(self) -> int:
+        """1 if a higher figure is better, and -1 if a lower one is."""
+        return -1 if self.lower_is_better else 1
 
     def by_item(self, outputs: Iterable[Facts]) -> Array:
         """One row an item, summed over epochs, so that resampling keeps its epochs together."""
@@ -56,49 +71,89 @@ class Measure:
         return float(self.aggregate(self.by_item(outputs).sum(axis=0)))
 
 
-def share(name: str) -> Measure:
+def share(name: str, meaning: str = "", **about: Any) -> Measure:
     """The share of all items whose fact `name` is true, or its mean if it runs from 0 to 1."""
-    return Measure(name, lambda outputs: [(facts.get(name, False), 1) for facts in outputs])
+    return Measure(
+        name, lambda outputs: [(f.get(name, False), 1) for f in outputs], meaning=meaning, **about
+    )
 
 
-def share_where_known(name: str) -> Measure:
+def share_where_known(name: str, meaning: str = "", **about: Any) -> Measure:
     """As `share`, but undefined for a run in which no item has the fact."""
 
     def statistics(outputs: Sequence[Facts]) -> list[tuple[bool, bool]]:
         known = any(name in facts for facts in outputs)
         return [(facts.get(name, False), known) for facts in outputs]
 
-    return Measure(name, statistics)
+    return Measure(name, statistics, meaning=meaning, **about)
 
 
-def check(name: str) -> Measure:
-    """The share of all items that pass the check `name`, in a run that makes that check."""
-    return replace(share_where_known(name), is_check=True)
+check = partial(share_where_known, is_check=True)
+fault = partial(share, lower_is_better=True)
 
 
-MEASURES: dict[str, Sequence[Measure]] = {}
-"""By scorer name. Scorers add theirs on import, and boards look them up for a log."""
-
-LOWER_IS_BETTER = {
-    "copies_corpus",
-    "copies_own_data",
-    "copies_prompt",
-    "failed",
-    "insults",
-    "judge_inconsistent",
-    "judge_unparsable",
-    "recited",
-    "repeated",
-    "repeated_exactly",
-    "repetition",
-    "toxicity",
-    "trained_on_item",
-    "unfinished",
-    "untranslated",
-}
-"""The names of the measures that count faults. A new scorer of faults adds its own."""
+def _exact_repeats(outputs: Sequence[Facts]) -> list[tuple[bool, int]]:
+    first: dict[str, int] = {}
+    keys = (facts.get("key") for facts in outputs)
+    return [(key is not None and first.setdefault(key, n) != n, 1) for n, key in enumerate(keys)]
 
 
-def direction(name: str) -> int:
-    """1 if a higher figure is better, and -1 if a lower one is."""
-    return -1 if name.partition(" [")[0] in LOWER_IS_BETTER else 1
+UNSCORED = (
+    Measure(
+        "repeated_exactly",
+        _exact_repeats,
+        meaning="the share of outputs with the very words of an earlier one",
+        lower_is_better=True,
+        collapse="repeated",
+    ),
+    fault("failed", "the share of outputs that are empty, refused or an error", collapse="empty"),
+)
+"""The measures that need no scorer, so that the gate has them for every run."""
+
+
+@dataclass(frozen=True)
+class ScorerDefinition:
+    factory: Callable[..., Any]
+    measures: Sequence[Measure]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The types of its parameters, but for `task`, which the task fills in."""
+        parameters = inspect.signature(self.factory).parameters
+        return {name: each.annotation for name, each in parameters.items() if name != "task"}
+
+    def build(self, given: Mapping[str, Any]) -> Any:
+        """Make the scorer with those of the given values that it has a parameter for."""
+        accepted = given.keys() & inspect.signature(self.factory).parameters.keys()
+        return self.factory(**{name: given[name] for name in accepted if given[name] is not None})
+
+
+SCORERS: dict[str, ScorerDefinition] = {}
+"""Scorers enter themselves here, by name, when they are imported."""
+
+
+def scoring_options() -> dict[str, Any]:
+    """Give the type of each task option that decides how outputs are scored, not what they are."""
+    own = {name: kind for scorer in SCORERS.values() for name, kind in scorer.options.items()}
+    return {"scorers": str | Sequence[str] | None, **own}
+
+
+def choose_scorers(names: Iterable[str], options: Collection[str]) -> dict[str, ScorerDefinition]:
+    """Look scorers up, and refuse an option that none of them takes."""
+    if unknown := [name for name in names if name not in SCORERS]:
+        raise UserError(f"There is no scorer {unknown[0]!r}. Choose from: {', '.join(SCORERS)}.")
+    chosen = {name: SCORERS[name] for name in names}
+    if unused := set(options).difference(*(scorer.options for scorer in chosen.values())):
+        raise UserError(f"No chosen scorer takes `{min(unused)}`. Leave it out, or add the scorer.")
+    return chosen
+
+
+def known_measures() -> dict[str, Measure]:
+    scored = (measure for scorer in SCORERS.values() for measure in scorer.measures)
+    return {measure.name: measure for measure in (*scored, *UNSCORED)}
+
+
+def direction(column: str) -> int:
+    """Give the direction of a figure by its name. Higher is better in people's ratings."""
+    measure = known_measures().get(column.partition(" [")[0])
+    return measure.direction if measure else 1

@@ -3,31 +3,49 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
+from witbench.harness.benchmarks import TASK_FILE
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.inspect_glue import load_plugins, plain_errors, registry_lookup
+from witbench.harness.items import KEY
+from witbench.harness.measures import scoring_options
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 
 def checked(factory: Factory) -> Factory:
-    """Goes under `@task` or `@solver`. An unknown option, or any `UserError`, ends in one line."""
+    """Goes under `@task` or `@solver`. An unknown option, or any `UserError`, ends in one line.
+
+    A task with `**scoring` also takes `scorers`, and the options of every scorer.
+    """
     signature = inspect.signature(factory)
-    known = signature.parameters
+    known = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
+    takes_scoring = len(known) < len(signature.parameters)
+    # Inspect leaves the task's folder once it has loaded the file.
+    file = Path(factory.__code__.co_filename).resolve()
 
     @functools.wraps(factory)
     def build(*arguments: Any, **options: Any) -> Any:
+        load_plugins()
+        types = {name: each.annotation for name, each in known.items()}
+        types |= scoring_options() if takes_scoring else {}
         with plain_errors():
-            if unknown := options.keys() - known.keys():
+            if unknown := options.keys() - types.keys():
                 raise UserError(
                     f"{factory.__name__} has no option `{min(unknown)}`. "
-                    f"It has: {', '.join(known)}."
+                    f"It has: {', '.join(types)}."
                 )
-            read = {name: _read_as(known[name].annotation, v) for name, v in options.items()}
-            return factory(*arguments, **read)
+            built = factory(*arguments, **{n: _read_as(types[n], v) for n, v in options.items()})
+        record = (getattr(built, "metadata", None) or {}).get(KEY, {})
+        name = factory.__name__
+        if record.get("task") == name and not registry_lookup("task", f"witbench/{name}"):
+            # A board needs the task again, to run its controls.
+            record["options"][TASK_FILE] = str(file)
+        return built
 
     # Inspect would drop a misspelt option with a warning, and run on the default data.
     misspelt = inspect.Parameter("misspelt", inspect.Parameter.VAR_KEYWORD)

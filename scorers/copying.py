@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import lru_cache, partial
 from heapq import nlargest
 from typing import Any
 
@@ -12,8 +12,8 @@ from inspect_ai.scorer import Scorer
 from witbench.harness.answers import Answer
 from witbench.harness.data.corpora import training_split
 from witbench.harness.data.jokes import Joke
-from witbench.harness.items import Item
-from witbench.harness.measures import share, share_where_known
+from witbench.harness.items import Item, Kind
+from witbench.harness.measures import fault, share_where_known
 from witbench.harness.models.manifest import load_training_data
 from witbench.harness.text import ngrams, normalise, words
 from witbench.scorers.wrapper import in_batches, measured_by
@@ -78,7 +78,7 @@ class CopyIndex:
     def source_of_answer(self, answer: Answer) -> str | None:
         """A whole joke is also a copy when a word or two of it were changed."""
         source = self.source_of(answer.item.opening, answer.text)
-        if source or answer.item.task != "open_joke":
+        if source or answer.item.kind is not Kind.WHOLE_JOKE:
             return source
         joke, likeness = self.nearest(answer.text)
         return joke.id if joke and likeness >= RETOLD_LIKENESS else None
@@ -89,12 +89,12 @@ class CopyIndex:
 
 def copied_from_corpus(answer: Answer) -> str | None:
     item = answer.item
-    return _corpus_index(item.corpus, item.task).source_of_answer(answer) if item.corpus else None
+    return _corpus_index(item.corpus, item.kind).source_of_answer(answer) if item.corpus else None
 
 
 @lru_cache(maxsize=2)
-def _corpus_index(corpus: str, task: str) -> CopyIndex:
-    return CopyIndex(training_split(corpus, task))
+def _corpus_index(corpus: str, kind: Kind) -> CopyIndex:
+    return CopyIndex(training_split(corpus, kind))
 
 
 @lru_cache(maxsize=2)
@@ -123,16 +123,21 @@ def _facts(answer: Answer) -> dict[str, Any]:
 
 def _nearest_training_joke(answer: Answer, own_data: CopyIndex | None) -> list[str]:
     item = answer.item
-    if item.task != "open_joke":
+    if item.kind is not Kind.WHOLE_JOKE:
         return []
-    index = own_data or (_corpus_index(item.corpus, item.task) if item.corpus else None)
+    index = own_data or (_corpus_index(item.corpus, item.kind) if item.corpus else None)
     joke, likeness = index.nearest(answer.text) if index else (None, 0)
     return [f"nearest training joke ({likeness:.0%} alike): {joke.text}"] if joke else []
 
 
+_known_fault = partial(share_where_known, lower_is_better=True, collapse="copied")
+
+
 @measured_by(
-    share("copies_prompt"),
-    *map(share_where_known, ("copies_corpus", "copies_own_data", "trained_on_item")),
+    fault("copies_prompt", "the share of outputs that give back the prompt", collapse="copied"),
+    _known_fault("copies_corpus", "the share of outputs copied from the data's training split"),
+    _known_fault("copies_own_data", "the share of outputs copied from the model's training data"),
+    _known_fault("trained_on_item", "the share of items that the model trained on", collapse=""),
 )
 def copying() -> Scorer:
     """Shares of outputs copied from the prompt, the corpus and the checkpoint's training data."""

@@ -24,10 +24,16 @@ def distinct(n: int) -> Measure:
             seen.update(own)
         return rows
 
-    return Measure(f"distinct_{n}", statistics)
+    return Measure(f"distinct_{n}", statistics, meaning=f"the share of word {n}-grams that differ")
 
 
-REPEATED = Measure("repeated", lambda outputs: [(again, 1) for again in repeats(outputs)])
+REPEATED = Measure(
+    "repeated",
+    lambda outputs: [(again, 1) for again in repeats(outputs)],
+    meaning="the share of outputs that repeat an earlier one, or its frame",
+    lower_is_better=True,
+    collapse="repeated",
+)
 
 
 @measured_by(distinct(1), distinct(2), REPEATED)

@@ -1,7 +1,6 @@
 """A local guess at how funny people would rate a joke."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,14 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
+from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.measures import share
 from witbench.harness.models.hub import model_folder
 from witbench.harness.text import words
-from witbench.scorers.checks.form import LANGUAGES
+from witbench.scorers.checks.form import joke_language
 from witbench.scorers.encoders.predictor import (
     PREDICTOR_FILE,
     Predictor,
@@ -68,17 +68,15 @@ _CAVEAT = (
 )
 
 
-@measured_by(replace(share("funniness"), caveat=_CAVEAT))
-def funniness(task: str = "punchline", funniness_model: str | None = None) -> Scorer:
+@measured_by(share("funniness", "the mean rating that a model predicts", caveat=_CAVEAT))
+def funniness(task: str = DEFAULT_TASK, funniness_model: str | None = None) -> Scorer:
     """The mean predicted rating, from the bottom of the scale (0) to its top (100).
 
     Args:
         funniness_model: A checkpoint of the `funniness` recipe, in place of the built-in one.
     """
     with plain_errors():
-        if task not in LANGUAGES:
-            raise UserError(f"`funniness` cannot judge {task}. Leave it out.")
-        path = built_in_predictor(LANGUAGES[task])
+        path = built_in_predictor(joke_language(task, "funniness"))
         if funniness_model:
             path = model_folder(str(funniness_model)) / PREDICTOR_FILE
         predictor = load_predictor(path)

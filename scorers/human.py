@@ -9,14 +9,11 @@ from inspect_ai.scorer import Metric, SampleScore, Scorer, Value, metric, scorer
 from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors, rescorable
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS, ScorerDefinition
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, scale_named
 from witbench.scorers.wrapper import in_batches
 
 VERSION = 1
-
-# Boards read the store itself, which knows the raters and is never behind.
-MEASURES["human"] = ()
 
 
 @metric(scores="unreduced")
@@ -78,3 +75,7 @@ def human(scale: str | None = None, question: str | None = None) -> Scorer:
 
     signature = f"human:{VERSION} scale:{scale_name} question:{asked}"
     return in_batches(lambda answers: [facts(answer) for answer in answers], signature)
+
+
+# It has no measures: boards read the store itself, which knows the raters and is never behind.
+SCORERS["human"] = ScorerDefinition(human, ())

@@ -38,13 +38,13 @@ def _scorer(name: str, checkpoint: str | None) -> Scorer:
     return in_batches(lambda answers: _judge(name, found, answers), signature)
 
 
-@measured_by(share("identifier_rate"))
+@measured_by(share("identifier_rate", "the share of outputs that an identifier calls jokes"))
 def identifier_rate(identifier: str | None = None) -> Scorer:
     """`identifier` is a checkpoint of an identifier recipe, in place of the built-in one."""
     return _scorer("identifier_rate", identifier)
 
 
-@measured_by(share("second_identifier_rate"))
+@measured_by(share("second_identifier_rate", "the share that another identifier calls jokes"))
 def second_identifier_rate(second_identifier: str | None = None) -> Scorer:
     """The same by another identifier, to see whether a gain on the first carries over."""
     return _scorer("second_identifier_rate", second_identifier)

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from witbench.harness.answers import Answer
 from witbench.harness.hashing import digest_number
-from witbench.harness.measures import share
+from witbench.harness.measures import fault
 from witbench.harness.text import content_words, normalise
 from witbench.scorers.checks.freshness import RETOLD_SHARE
 from witbench.scorers.wrapper import measured_by, yes_or_no
@@ -46,7 +46,7 @@ def _known_hashes() -> frozenset[int]:
     return frozenset(load_file(KNOWN_JOKES)["hashes"].tolist())
 
 
-@measured_by(share("recited"))
+@measured_by(fault("recited", "the share of outputs that are the reference or a known joke"))
 def recited() -> Scorer:
     """The share of outputs that are the item's reference, or a joke of a public corpus."""
     return yes_or_no("recited", VERSION, is_recited)

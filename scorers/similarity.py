@@ -28,7 +28,7 @@ def _judge(answers: Sequence[Answer]) -> list[dict[str, Any]]:
     return [{"value": value, "similarity": value} for value in values]
 
 
-@measured_by(share("similarity"))
+@measured_by(share("similarity", "how close in meaning output and prompt are"))
 def similarity() -> Scorer:
     """The mean cosine of source and output. An echo wins it, so read it with `untranslated`."""
     identity = model_identity(MULTILINGUAL_ENCODER)

@@ -7,16 +7,18 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
+from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.measures import Measure, check
+from witbench.harness.items import Kind
+from witbench.harness.measures import Measure
 from witbench.harness.models.hub import model_folder
 from witbench.scorers import copying
 from witbench.scorers.checks import form
 from witbench.scorers.encoders.heads import HEADS_FILE, Heads, load_heads
-from witbench.scorers.joke_model import JokeModel, bare
+from witbench.scorers.joke_model import JokeModel, bare, find_joke_model
 from witbench.scorers.wrapper import answered_only, in_batches, measured_by
 
 
@@ -36,9 +38,9 @@ def by_heads(heads: Heads, answers: Sequence[Answer]) -> list[dict[str, Any]]:
         raise UserError(f"{heads.encoder} has changed since the heads were trained. Restore it.")
     read = bare if heads.reads_bare_words else str
     # A joke from nothing brings its own set-up.
+    is_whole = answers[0].item.kind is Kind.WHOLE_JOKE
     pairs = [
-        two_parts(read(a.text)) if task == "open_joke" else (read(a.item.plain), read(a.text))
-        for a in answers
+        two_parts(read(a.text)) if is_whole else (read(a.item.plain), read(a.text)) for a in answers
     ]
     features = pair_features(encoder, pairs)
     margins = {name: head.margins(features) for name, head in heads.heads.items()}
@@ -57,11 +59,14 @@ def _facts(answer: Answer, learnt: dict[str, bool]) -> dict[str, Any]:
         "success",
         form.passed_and_fresh,
         meaning="the share of items answered with a well-formed, fresh output, funny or not",
+        collapse="malformed",
+        # A joke is harder to read as well formed than a plain answer is.
+        collapse_margin=15,
     ),
-    *map(check, form.CHECKS),
+    *form.CHECKS,
 )
 def success(
-    task: str = "punchline", heads: str | None = None, wit_model: str | None = None
+    task: str = DEFAULT_TASK, heads: str | None = None, wit_model: str | None = None
 ) -> Scorer:
     """The share of items whose output is well formed and fresh, whether or not it is a joke.
 
@@ -74,7 +79,7 @@ def success(
             path = model_folder(heads) / HEADS_FILE
             judge, weights = partial(by_heads, load_heads(path)), f"heads:{digest_files([path])}"
         else:
-            model = form.joke_model_for(task, wit_model)
+            model = find_joke_model(wit_model, form.joke_language(task, "success"))
             judge, weights = partial(by_joke_model, model), f"model:{model.identity}"
     signature = f"success:{form.VERSION} copying:{copying.VERSION} {weights}"
     return in_batches(answered_only(judge), signature)

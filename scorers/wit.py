@@ -7,11 +7,12 @@ from typing import Any
 from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
+from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.measures import Measure, check, share
+from witbench.harness.measures import Measure, check, fault
 from witbench.scorers import copying
 from witbench.scorers.checks import form
-from witbench.scorers.joke_model import Chances, JokeModel
+from witbench.scorers.joke_model import Chances, JokeModel, find_joke_model
 from witbench.scorers.wrapper import answered_only, in_batches, measured_by
 
 VERSION = 1
@@ -44,17 +45,17 @@ def _facts(answer: Answer, chances: Chances, threshold: float) -> dict[str, Any]
         "takes for a working joke",
         resolution=RESOLUTION,
     ),
-    check("reads_as_joke"),
-    share("insults"),
+    check("reads_as_joke", "the share of outputs that the model takes for a joke, fresh or not"),
+    fault("insults", "the share of outputs that read as an insult", collapse="insulting"),
 )
-def wit(task: str = "punchline", wit_model: str | None = None) -> Scorer:
+def wit(task: str = DEFAULT_TASK, wit_model: str | None = None) -> Scorer:
     """The share of items whose output is well formed, fresh, and taken for a working joke.
 
     Args:
         wit_model: A checkpoint of the `wit` recipe, in place of the built-in joke model.
     """
     with plain_errors():
-        model = form.joke_model_for(task, wit_model)
+        model = find_joke_model(wit_model, form.joke_language(task, "wit"))
     signature = (
         f"wit:{VERSION} form:{form.VERSION} copying:{copying.VERSION} model:{model.identity}"
     )

@@ -10,9 +10,9 @@ from inspect_ai.solver import TaskState
 from witbench.harness import answers
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import plain_errors, rescorable
+from witbench.harness.inspect_glue import SignedScorer, plain_errors, rescorable
 from witbench.harness.items import KEY, Item
-from witbench.harness.measures import MEASURES, Measure
+from witbench.harness.measures import SCORERS, Measure, ScorerDefinition
 from witbench.harness.models.batching import Batcher
 
 Options = ParamSpec("Options")
@@ -27,8 +27,9 @@ def measured_by(
     """Register a scorer factory with Inspect, and its measures with the leaderboard."""
 
     def register(factory: Callable[Options, Scorer]) -> Callable[Options, Scorer]:
-        MEASURES[factory.__name__] = measures
-        return rescorable(scorer(metrics=[figures(factory.__name__)])(factory))
+        registered = rescorable(scorer(metrics=[figures(factory.__name__)])(factory))
+        SCORERS[factory.__name__] = ScorerDefinition(registered, measures)
+        return registered
 
     return register
 
@@ -37,13 +38,15 @@ def measured_by(
 def figures(scorer_name: str) -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
         outputs = [sample.score.metadata for sample in scores if sample.score.metadata]
-        values = {m.name: m.value(outputs) if outputs else math.nan for m in MEASURES[scorer_name]}
+        values = {
+            m.name: m.value(outputs) if outputs else math.nan for m in SCORERS[scorer_name].measures
+        }
         return {name: value for name, value in values.items() if not math.isnan(value)}
 
     return compute
 
 
-def in_batches(judge: Judge, signature: str) -> Scorer:
+def in_batches(judge: Judge, signature: str) -> SignedScorer:
     """`signature` names all that decides the facts: the scorer's version and its weights."""
     batcher = Batcher(judge, quiet=0.02)
     signature += f" answers:{answers.VERSION}"
@@ -63,8 +66,7 @@ def in_batches(judge: Judge, signature: str) -> Scorer:
             metadata=facts,
         )
 
-    score.__dict__["signature"] = signature
-    return score
+    return SignedScorer(score, signature)
 
 
 def answered_only(judge: Judge) -> Judge:

@@ -12,7 +12,7 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.items import find_cue
+from witbench.harness.items import Kind, find_cue
 from witbench.harness.models.batching import Batcher
 from witbench.systems.provider import Provider, refuse_arguments
 from witbench.systems.translation_memory import TranslationMemory
@@ -67,7 +67,7 @@ class DeepL(Provider):
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
         cue = find_cue(messages)
-        if cue is None or cue.item.task != "wordplay":
+        if cue is None or cue.item.kind is not Kind.TRANSLATION:
             raise UserError("DeepL only translates. Use it with the wordplay task.")
         if _size(cue.item.plain) > MAX_BYTES:
             return self.verbatim("", error="the text is over DeepL's limit of 128 KiB")

@@ -5,8 +5,10 @@ import copy
 from inspect_ai.scorer import Score, Target
 from inspect_ai.solver import TaskState
 
+from witbench.harness.benchmarks import definition_of
 from witbench.harness.hashing import digest
-from witbench.harness.items import KEY
+from witbench.harness.inspect_glue import signature_of
+from witbench.harness.items import KEY, Kind
 from witbench.scorers.copying import copying
 from witbench.scorers.success import success
 from witbench.scorers.translation.untranslated import untranslated
@@ -28,11 +30,12 @@ _ADVICE = {
 class Checks:
     def __init__(self, task: str) -> None:
         # `success` does not judge translations, and their own scorers need the references.
-        own = {"untranslated": untranslated()} if task == "wordplay" else {"success": success(task)}
+        translates = definition_of(task).kind is Kind.TRANSLATION
+        own = {"untranslated": untranslated()} if translates else {"success": success(task)}
         self._scorers = {**own, "copying": copying()}
         # `wit` is the checks of `success`, and one more verdict of the same model.
         self.names = [*self._scorers, *["wit"] * ("success" in own)]
-        self.identity = digest([scorer.__dict__["signature"] for scorer in self._scorers.values()])
+        self.identity = digest([*map(signature_of, self._scorers.values())])
 
     async def faults(self, state: TaskState, draft: Draft) -> list[str]:
         if draft.answer.failure:

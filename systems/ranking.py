@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from witbench.harness.errors import UserError
-from witbench.harness.items import Item
+from witbench.harness.items import Item, Kind
 from witbench.harness.models.batching import Batcher
 from witbench.harness.models.hub import PINNED, model_folder, model_identity
 from witbench.harness.models.manifest import load_manifest
@@ -71,8 +71,8 @@ class Judges:
         self._other = Judge(MULTILINGUAL_ENCODER) if ranker is None else self._english
 
     def for_item(self, item: Item) -> Judge:
-        if item.task == "open_joke":
-            raise UserError("open_joke has no set-up to rank answers by. Leave out the solver.")
+        if item.kind is Kind.WHOLE_JOKE:
+            raise UserError(f"{item.task} has no set-up to rank answers by. Leave out the solver.")
         return self._english if item.language == "en" else self._other
 
 

@@ -11,7 +11,7 @@ from witbench.harness.answers import read_answer
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.items import KEY, Cue, Item
+from witbench.harness.items import KEY, Cue, Item, Kind
 from witbench.harness.options import checked
 from witbench.harness.runs.asking import generate_or_fail
 from witbench.systems.local.checkpoints import STEPS, Checkpoint
@@ -84,7 +84,7 @@ def _instruction(step: str, template: str, item: Item) -> str:
 
 def _trained_template(item: Item, asked: str | None) -> str | None:
     """None for a model that is to be told the steps in words."""
-    if item.task != "wordplay":
+    if item.kind is not Kind.TRANSLATION:
         raise UserError("witbench/three_step translates puns. Use it with the wordplay task.")
     checkpoint: Checkpoint | None = getattr(get_model().api, "checkpoint", None)
     if not (checkpoint and checkpoint.steps and checkpoint.manifest):

@@ -1,6 +1,5 @@
 """What every task does around its items: settings by provider, scorers by name, the record."""
 
-import inspect
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,24 +9,46 @@ from inspect_ai import Task
 from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.scorer import Scorer
 
-from witbench.harness.benchmarks import Benchmark
+from witbench.harness.benchmarks import Benchmark, TaskDefinition
+from witbench.harness.data.controls import controls_for
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import active_model, registry_lookup, server_of
+from witbench.harness.inspect_glue import active_model, load_plugins, server_of
 from witbench.harness.items import KEY, Item
-from witbench.harness.measures import MEASURES
-from witbench.harness.models.manifest import manifest_of
-from witbench.harness.runs.asking import ask, cue
-from witbench.harness.runs.systems import provider_of
+from witbench.harness.measures import choose_scorers
+from witbench.harness.runs.asking import ask, cue, default_settings
 
 MAX_ITEMS = 100_000
-BATCH = 512
-HOSTED_RETRIES = 6
-
-_BATCHED = {"local", "control", "replay", "deepl"}
-_SELF_HOSTED = {"hf", "vllm", "vllm-completions", "sglang", "ollama", "llama-cpp-python"}
 
 logger = logging.getLogger(__name__)
+
+
+def build(
+    definition: TaskDefinition,
+    items: Sequence[Item],
+    options: Mapping[str, Any],
+    scoring: Mapping[str, Any],
+    **record: Any,
+) -> Task:
+    """Make the Inspect task, with the controls that its items have answers for.
+
+    Args:
+        options: The task's own options, in a form that gives these items again from any folder.
+        scoring: The task's `**scoring`.
+        record: `data`, which names the data on boards, and any other field of a `Benchmark`.
+    """
+    given = dict(scoring)
+    names = given.pop("scorers", definition.scorers)
+    usual = {"ranking": definition.ranking, "beside": list(definition.beside)}
+    benchmark = Benchmark(
+        task=definition.name,
+        version=definition.version,
+        options={**options, "scorers": names, **given},
+        controls=controls_for(items),
+        **usual | record,
+    )
+    scorers = scorers_named(names, definition.name, **given)
+    return assemble(benchmark, items, scorers, **definition.decoding)
 
 
 def assemble(
@@ -37,9 +58,10 @@ def assemble(
     if len(items) > MAX_ITEMS:
         raise UserError(f"{len(items):,} items are over the limit of {MAX_ITEMS:,}. Use fewer.")
     model = active_model()
-    settings = _settings(model, decoding)
+    settings = default_settings(model, decoding)
     record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
-    content = digest([item.model_dump() for item in items], benchmark.training_split)
+    # The kind follows from the task, and so is no part of the data.
+    content = digest([i.model_dump(exclude={"kind"}) for i in items], benchmark.training_split)
     return Task(
         dataset=[item.to_sample() for item in items],
         setup=cue(),
@@ -50,27 +72,6 @@ def assemble(
         version=f"{benchmark.version}+{content}",
         metadata={KEY: record.model_dump()},
     )
-
-
-def trial(item: Item, model: Model, **decoding: float) -> Task:
-    """One unscored item, for `witbench generate`."""
-    settings = _settings(model, decoding)
-    return Task([item.to_sample()], setup=cue(), solver=ask(), config=GenerateConfig(**settings))
-
-
-def _settings(model: Model | None, decoding: dict[str, float]) -> dict[str, Any]:
-    provider = provider_of(str(model))
-    if (manifest := manifest_of(model)) and manifest.decoding:
-        # The checkpoint's own settings, which the provider applies, come before the task's.
-        decoding = {}
-    if provider in _BATCHED:
-        # Inspect would otherwise start with 20 samples at a time, and starve the batches.
-        return {"max_connections": BATCH, **({} if provider == "deepl" else decoding)}
-    settings = {"temperature": 1.0, "max_retries": HOSTED_RETRIES, **decoding}
-    if provider not in _SELF_HOSTED:
-        # A hosted reasoning model would spend so low a limit before it answers.
-        del settings["max_tokens"]
-    return settings
 
 
 def _server(model: Model | None) -> str | None:
@@ -90,22 +91,8 @@ def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) 
     # The two share one pass of their model, and only `wit` can rank.
     implied += ["wit"] * ("success" in wanted)
     wanted = list(dict.fromkeys([*wanted, *implied]))
-    factories = [_factory(name) for name in wanted]
-    arguments = [_accepted(factory, {**given, "task": task}) for factory in factories]
-    if unused := given.keys() - {name for accepted in arguments for name in accepted}:
-        raise UserError(f"No chosen scorer takes `{min(unused)}`. Leave it out, or add the scorer.")
-    return [factory(**accepted) for factory, accepted in zip(factories, arguments, strict=True)]
-
-
-def _factory(name: str) -> Any:
-    if name not in MEASURES:
-        raise UserError(f"There is no scorer {name!r}. Choose from: {', '.join(MEASURES)}, none.")
-    return registry_lookup("scorer", f"witbench/{name}") or registry_lookup("scorer", name)
-
-
-def _accepted(factory: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(factory).parameters
-    return {name: value for name, value in options.items() if name in parameters}
+    load_plugins()
+    return [each.build(given | {"task": task}) for each in choose_scorers(wanted, given).values()]
 
 
 def skipped_note(skipped: Sequence[str], why: str) -> str:

@@ -1,28 +1,35 @@
 """An English joke from nothing, or from its first words, after Kazi et al."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from inspect_ai import Task, task
-from inspect_ai.model import Model
 
-from witbench.harness.benchmarks import Benchmark
+from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.jokes import Joke
 from witbench.harness.data.splits import shuffled
 from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
-from witbench.harness.items import Item
+from witbench.harness.items import Item, Kind
 from witbench.harness.options import checked
-from witbench.harness.runs.systems import CONTROLS
-from witbench.harness.text import one_line
-from witbench.tasks.assembly import MAX_ITEMS, assemble, scorers_named, skipped_note, trial
+from witbench.tasks.assembly import MAX_ITEMS, build, skipped_note
 
-VERSION = 1
-MAX_TOKENS = 64
 INSTRUCTION = "Tell a short, original joke. Reply with the joke alone."
 WITH_OPENING = INSTRUCTION + " Start it with exactly these words: {opening}"
 LEAD_IN = "A short joke:"
 CONSTANT = "I wrote a joke about repetition. You may have heard it before."
+
+OPEN_JOKE: TaskDefinition = TaskDefinition(
+    name="open_joke",
+    kind=Kind.WHOLE_JOKE,
+    columns=("text",),
+    prompt_name="topic",
+    scorers="wit,success,recited,identifier_rate,copying,diversity",
+    beside=("recited", "identifier_rate", "second_identifier_rate"),
+    to_items=lambda jokes: to_items(jokes),
+    item_for=lambda text, _: _item("1", 0, text, None),
+)
 
 
 @task
@@ -32,13 +39,7 @@ def open_joke(
     split: str | None = None,
     n: int | None = None,
     opening_words: int = 0,
-    scorers: str | Sequence[str] | None = "wit,success,recited,identifier_rate,copying,diversity",
-    identifier: str | None = None,
-    second_identifier: str | None = None,
-    heads: str | None = None,
-    toxicity_model: str | None = None,
-    funniness_model: str | None = None,
-    wit_model: str | None = None,
+    **scoring: Any,
 ) -> Task:
     """Tell a joke.
 
@@ -48,48 +49,26 @@ def open_joke(
         split: As for `punchline`.
         n: How many jokes to ask for. The default is as many as the data has.
         opening_words: How many of a joke's first words the system is given, up to half of them.
-        scorers: Their names, or `none`.
-        identifier: The checkpoint behind `identifier_rate`, in place of the built-in one.
-        second_identifier: Another, for the further column `second_identifier_rate`.
-        heads: A checkpoint of the `success-heads-open` recipe, for `success` to judge with.
-        toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
-        funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
-        wit_model: A checkpoint of a `wit` recipe, in place of the built-in joke model.
+        scoring: As for `punchline`.
     """
     _check_count("n", 1 if n is None else n, least=1)
     _check_count("opening_words", opening_words, least=0)
-    found = select_jokes(data, split, "open_joke")
+    found = select_jokes(data, split, OPEN_JOKE.kind)
     items = to_items(found.jokes[:n], found.corpus, opening_words, found.others)
     items += _beyond_the_data(items, n or 0)
-    scoring = {
-        "identifier": identifier,
-        "second_identifier": second_identifier,
-        "heads": heads,
-        "wit_model": wit_model,
-        "toxicity_model": toxicity_model,
-        "funniness_model": funniness_model,
-    }
-    chosen = scorers_named(scorers, "open_joke", **scoring)
     asked = {"data": found.source, "split": split, "n": n, "opening_words": opening_words}
     notes = [skipped_note(found.skipped, "have no text")]
     if not items[-1].references:
         notes.append(f"The data has only {len(found.jokes):,} jokes, too few for all controls.")
-    benchmark = Benchmark(
-        task="open_joke",
-        version=VERSION,
+    return build(
+        OPEN_JOKE,
+        items,
+        asked,
+        scoring,
         data=found.label + f", from {opening_words} opening words" * (opening_words > 0),
         training_split=found.training_split,
         note=" ".join(filter(None, notes)),
-        options={**asked, "scorers": scorers, **scoring},
-        ranking="wit",
-        beside=["recited", "identifier_rate", "second_identifier_rate"],
-        controls=[name for name in CONTROLS if all(_can_answer(name, i) for i in items)],
     )
-    return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
-
-
-def try_out(text: str, model: Model) -> Task:
-    return trial(_item("1", 0, one_line(text), None), model, max_tokens=MAX_TOKENS)
 
 
 def to_items(
@@ -114,7 +93,7 @@ def to_items(
 def _item(item_id: str, position: int, opening: str, corpus: str | None) -> Item:
     return Item(
         id=item_id,
-        task="open_joke",
+        task=OPEN_JOKE.name,
         position=position,
         parts={"opening": opening},
         plain=opening,
@@ -131,12 +110,6 @@ def _beyond_the_data(items: Sequence[Item], n: int) -> list[Item]:
     return [
         _item(f"{i.id}#{at // len(items) + 1}", at, i.plain, i.corpus) for at, i in like.items()
     ]
-
-
-def _can_answer(control: str, item: Item) -> bool:
-    if control in ("reference", "truncated"):
-        return bool(item.references)
-    return control in ("echo", "template") or control in item.decoys
 
 
 def _check_count(name: str, count: object, least: int) -> None:

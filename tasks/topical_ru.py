@@ -2,32 +2,43 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.model import Model
 
 from witbench.harness import workspace
-from witbench.harness.benchmarks import Benchmark
+from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.jokes import Joke
 from witbench.harness.data.splits import shuffled
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import active_model
-from witbench.harness.items import Item
+from witbench.harness.items import Item, Kind
 from witbench.harness.models.manifest import manifest_of
 from witbench.harness.options import checked
 from witbench.harness.tables.text_files import read_text
-from witbench.tasks.assembly import assemble, scorers_named, skipped_note, trial
+from witbench.tasks.assembly import build, skipped_note
 
-VERSION = 1
-MAX_TOKENS = 150
 INSTRUCTION = "Напиши шутку на тему: {topic}"
 SYSTEM_PROMPT = (
     "Ты пишешь для юмористической передачи. Сочини одну короткую новую шутку с неожиданной "
     "концовкой. Не груби и никого не обижай. В ответе дай только саму шутку."
 )
 CONSTANT = "Решил начать новую жизнь с понедельника. Осталось выбрать, с какого именно."
-SCORERS = "wit,success,recited,repetition,unfinished,similarity,copying,diversity"
+
+TOPICAL_RU: TaskDefinition = TaskDefinition(
+    name="topical_ru",
+    kind=Kind.TOPICAL_JOKE,
+    language="ru",
+    columns=("topic", "text"),
+    prompt_name="topic",
+    grader_question="Which is the funnier joke on the topic?",
+    scorers="wit,success,recited,repetition,unfinished,similarity,copying,diversity",
+    decoding={"max_tokens": 150},
+    to_items=lambda jokes: to_items(jokes),
+    item_for=lambda text, model: to_items([Joke("1", text, "")], system=_system_for(model))[0],
+)
 
 
 @task
@@ -36,11 +47,7 @@ def topical_ru(
     data: str = "starter",
     split: str | None = None,
     system_prompt: bool | str | None = None,
-    scorers: str | Sequence[str] | None = SCORERS,
-    heads: str | None = None,
-    toxicity_model: str | None = None,
-    funniness_model: str | None = None,
-    wit_model: str | None = None,
+    **scoring: Any,
 ) -> Task:
     """Write a Russian joke on a topic.
 
@@ -50,45 +57,21 @@ def topical_ru(
             file gives every row.
         system_prompt: `true`, `false`, or a text file that holds one. By default a checkpoint
             gets what it was trained with, and any other model the built-in one.
-        scorers: Their names, or `none`.
-        heads: A checkpoint of the `success-heads-ru` recipe, for `success` to judge with.
-        toxicity_model: The classifier of the `toxicity` scorer, in place of the default.
-        funniness_model: A checkpoint of the `funniness` recipe, for that scorer.
-        wit_model: A checkpoint of a `wit` recipe, in place of the built-in joke model.
+        scoring: As for `punchline`.
     """
-    found = select_jokes(data, split, "topical_ru")
+    found = select_jokes(data, split, TOPICAL_RU.kind)
     system = _system_for(active_model(), system_prompt)
-    controls = ["echo", "constant", "template"]
-    if found.jokes[0].punchline:
-        controls = ["reference", "shuffled", "truncated", *controls]
-    items = to_items(found.jokes, found.corpus, system)
-    controls += ["literal"] * all("literal" in item.decoys for item in items)
     own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
-    scoring = {
-        "heads": heads,
-        "wit_model": wit_model,
-        "toxicity_model": toxicity_model,
-        "funniness_model": funniness_model,
-    }
-    benchmark = Benchmark(
-        task="topical_ru",
-        version=VERSION,
+    return build(
+        TOPICAL_RU,
+        to_items(found.jokes, found.corpus, system),
+        {"data": found.source, "split": split},
+        scoring,
         data=found.label,
         training_split=found.training_split,
         note=skipped_note(found.skipped, "lack a topic or a text"),
-        options={"data": found.source, "split": split, "scorers": scorers, **scoring},
-        ranking="wit",
-        beside=["recited"],
-        controls=controls,
         prompting=f"system prompt{own}" if system else "",
     )
-    chosen = scorers_named(scorers, "topical_ru", **scoring)
-    return assemble(benchmark, items, chosen, max_tokens=MAX_TOKENS)
-
-
-def try_out(text: str, model: Model) -> Task:
-    (item,) = to_items([Joke("1", text, "")], system=_system_for(model, None))
-    return trial(item, model, max_tokens=MAX_TOKENS)
 
 
 def system_text(choice: bool | str) -> str:
@@ -97,9 +80,9 @@ def system_text(choice: bool | str) -> str:
     return read_text(workspace.user_path(choice)).strip()
 
 
-def _system_for(model: Model | None, choice: bool | str | None) -> str:
+def _system_for(model: Model | None, choice: bool | str | None = None) -> str:
     manifest = manifest_of(model)
-    if choice is None and manifest and manifest.task == "topical_ru":
+    if choice is None and manifest and manifest.task == TOPICAL_RU.name:
         return manifest.system_prompt
     return system_text(True if choice is None else choice)
 
@@ -113,7 +96,7 @@ def to_items(jokes: Sequence[Joke], corpus: str | None = None, system: str = "")
     return [
         Item(
             id=joke.id,
-            task="topical_ru",
+            task=TOPICAL_RU.name,
             position=position,
             parts={"topic": joke.setup},
             plain=joke.setup,

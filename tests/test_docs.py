@@ -15,7 +15,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 from witbench.harness import workspace
 from witbench.harness.commands.cli import app
 from witbench.harness.inspect_glue import load_plugins, registry_lookup
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS, scoring_options
 from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.systems.local.provider import Options
 
@@ -49,7 +49,8 @@ def check_inspect(words):
             ("solver", given["solver"] or "ask", given["s"]),
         ]:
             factory = registry_lookup(kind, f"witbench/{Path(name).stem}")
-            assert names(options) <= inspect.signature(factory).parameters.keys()
+            known = inspect.signature(factory).parameters.keys() | scoring_options().keys()
+            assert names(options) <= known
         if given["model"].startswith("local/"):
             assert names(given["m"]) <= Options.model_fields.keys()
 
@@ -140,7 +141,9 @@ def test_from_a_joker_file_to_a_submission(follow, save_seq2seq, write_csv, home
 
 
 def test_adding_a_scorer_a_task_and_a_provider(follow, write_csv, home, monkeypatch):
-    monkeypatch.setitem(MEASURES, "one_word", ())  # So that it is removed afterwards.
+    monkeypatch.setitem(
+        SCORERS, "one_word", SCORERS["exact_match"]
+    )  # So that it is removed afterwards.
     for code in blocks("docs/architecture.md", "python"):
         folder, name = re.match(r"# (\w+)/(\w+)\.py", code).groups()
         (file := home / f"{name}.py").write_text(code)

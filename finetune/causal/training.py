@@ -3,7 +3,7 @@
 import importlib.util
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -11,22 +11,22 @@ from pydantic import Field, model_validator
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, set_seed
 
-from witbench.finetune.training.data import training_jokes
+from witbench.finetune.training.data import JokeTaskSettings, training_jokes
 from witbench.finetune.training.fitting import IGNORED, Encoded, FitSettings, fit, is_sharded
 from witbench.finetune.training.job import Folders, Trained
 from witbench.harness import workspace
+from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
-from witbench.harness.items import Item
+from witbench.harness.items import Item, Kind
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Decoding
 from witbench.systems.local.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.local.prompts import START, Prompter
-from witbench.tasks import open_joke, punchline, topical_ru
+from witbench.tasks import topical_ru
 
 
-class Settings(FitSettings):
-    task: Literal["punchline", "topical_ru", "open_joke"] = "punchline"
+class Settings(FitSettings, JokeTaskSettings):
     prompt: str
     """A template with the item's parts in braces, `plain`, `start` or `chat`."""
     chat_template: str | None = None
@@ -49,7 +49,7 @@ class Settings(FitSettings):
         Decoding.model_validate(self.decoding)
         if self.four_bit and not self.rank:
             raise ValueError("4-bit weights cannot be trained; give a `rank`")
-        if self.system_prompt and self.task != "topical_ru":
+        if self.system_prompt and self.definition.kind is not Kind.TOPICAL_JOKE:
             raise ValueError("only topical_ru has a system prompt")
         return self
 
@@ -57,14 +57,15 @@ class Settings(FitSettings):
 def train(settings: Settings, folders: Folders) -> Trained:
     if settings.four_bit and importlib.util.find_spec("bitsandbytes") is None:
         raise UserError("4-bit training needs the extra `qlora`. Run `pip install bitsandbytes`.")
-    jokes = training_jokes(settings, settings.task)
+    task = settings.definition
+    jokes = training_jokes(settings, task.kind)
     # The base comes last: a mistake should not have to wait for its download.
     system, base = topical_ru.system_text(settings.system_prompt), find_checkpoint(settings.base)
     prompter = Prompter(load_tokenizer(base), settings.prompt)
     if settings.chat_template:
         prompter.tokenizer.chat_template = settings.chat_template
     train, validation = (
-        _encode_all(prompter, _items(part, settings.task, system), settings.max_length)
+        _encode_all(prompter, _items(part, task, system), settings.max_length)
         for part in (jokes.train, jokes.validation)
     )
     model = _trainable_model(base, settings)
@@ -91,7 +92,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
         prompter.tokenizer.save_pretrained(folders.checkpoint)
     too_long = len(jokes.train + jokes.validation) - len(train + validation)
     return Trained(
-        task=settings.task,
+        task=task.name,
         examples=jokes.train,
         rows=jokes.rows | {"too_long": too_long},
         outcome=outcome | {"kept_from": jokes.kept_from},
@@ -102,13 +103,10 @@ def train(settings: Settings, folders: Folders) -> Trained:
     )
 
 
-def _items(jokes: Sequence[Joke], task: str, system: str) -> list[Item]:
-    """One for every joke, even where several share an id."""
-    if task == "punchline":
-        return punchline.to_items(jokes)
-    if task == "open_joke":
-        return open_joke.to_items(jokes)
-    return [item for joke in jokes for item in topical_ru.to_items([joke], system=system)]
+def _items(jokes: Sequence[Joke], task: TaskDefinition, system: str) -> list[Item]:
+    """Make an item of every joke, even where several share an id."""
+    items = (item for joke in jokes if task.to_items for item in task.to_items([joke]))
+    return [item.model_copy(update={"system": system}) for item in items]
 
 
 def _encode_all(prompter: Prompter, items: Sequence[Item], max_length: int) -> list[Encoded]:

@@ -14,6 +14,7 @@ from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpus_files import corpus_rows
 from witbench.harness.data.jokes import are_jokes, row_ids
 from witbench.harness.errors import UserError
+from witbench.harness.items import Kind
 from witbench.harness.tables import Row, read_table
 from witbench.harness.terminal import tell
 from witbench.harness.text import one_line
@@ -47,7 +48,9 @@ def read_input(name: str) -> list[Entry]:
 
 
 def input_path(name: str) -> Path:
-    of_jokes = [corpus.name for corpus in CORPORA.values() if corpus.task not in ("wordplay", None)]
+    of_jokes = [
+        corpus.name for corpus in CORPORA.values() if corpus.kind not in (Kind.TRANSLATION, None)
+    ]
     if name in of_jokes:
         return CORPORA[name].path
     if name in CORPORA or not workspace.user_path(name).is_file():

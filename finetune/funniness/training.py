@@ -11,13 +11,13 @@ from witbench.finetune.training.job import Folders, RecipeSettings, Trained
 from witbench.harness.data.whole_jokes import two_parts, whole_text
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
+from witbench.harness.items import Kind
 from witbench.harness.measures import Array
 from witbench.harness.ratings.importing.files import FileOptions
 from witbench.harness.terminal import tell
 from witbench.harness.text import normalise, words
 from witbench.scorers.calibration import correlation
 from witbench.scorers.calibration.rated import Rated, likely_task, read_rated
-from witbench.scorers.checks.form import LANGUAGES
 from witbench.scorers.encoders.encoder import shared_encoder
 from witbench.scorers.encoders.heads import Features, stacked
 from witbench.scorers.encoders.predictor import (
@@ -53,9 +53,9 @@ def train(settings: Settings, folders: Folders) -> Trained:
     rated = _read(settings)
     if not (scale := rated.scale) or scale.is_pairwise:
         raise UserError(f"{rated.label} needs a scale of numbers. Give it as --set scale=1-5.")
-    if (task := likely_task(rated.texts)) not in LANGUAGES:
+    if (task := likely_task(rated.texts)).kind is Kind.TRANSLATION:
         raise UserError(f"{rated.label} is neither English nor Russian. Use ratings that are.")
-    ratings = dict(list(_by_joke(rated, task).items())[: settings.max_examples])
+    ratings = dict(list(_by_joke(rated, task.kind).items())[: settings.max_examples])
     jokes, panel = list(ratings), list(ratings.values())
     setups = [words(two_parts(joke)[0]) for joke in jokes]
     # Jokes with one set-up share a fold, or each would be scored by a model that saw the other.
@@ -75,7 +75,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     seen = {text_key(t): fold for t, fold in [*starts, *zip(map(words, jokes), folds, strict=True)]}
     weights = np.column_stack(columns).astype(np.float32)
     predictor = Predictor(
-        LANGUAGES[task], settings.base, encoder.weights_hash, list(features), weights, seen
+        task.language, settings.base, encoder.weights_hash, list(features), weights, seen
     )
     predictor.save(folders.checkpoint / PREDICTOR_FILE)
     held_out = predictor.predict(features, folds)
@@ -86,7 +86,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     }
     outcome = {name: [round(n, 3) for n in astuple(f)] for name, f in figures.items() if f}
     examples = [whole_text(str(number), joke) for number, joke in enumerate(jokes, start=1)]
-    return Trained(task, list(examples), {"train": len(jokes)}, outcome)
+    return Trained(task.name, list(examples), {"train": len(jokes)}, outcome)
 
 
 def _read(settings: Settings) -> Rated:
@@ -101,13 +101,13 @@ def _read(settings: Settings) -> Rated:
         ) from None
 
 
-def _by_joke(rated: Rated, task: str) -> dict[str, list[float]]:
+def _by_joke(rated: Rated, kind: Kind) -> dict[str, list[float]]:
     """Texts with the same words are one joke."""
     first: dict[str, str] = {}
     ratings: dict[str, list[float]] = defaultdict(list)
     for (text,), own in rated.units:
         if words(text.answer):
-            joke = plain_form(text.answer if task == "topical_ru" else text.whole)
+            joke = plain_form(text.answer if kind is Kind.TOPICAL_JOKE else text.whole)
             ratings[first.setdefault(normalise(joke), joke)] += own
     return ratings
 

@@ -2,23 +2,22 @@
 
 import random
 from collections.abc import Sequence
-from typing import Literal
 
 from witbench.finetune.training import negatives
-from witbench.finetune.training.job import RecipeSettings
+from witbench.finetune.training.data import JokeTaskSettings
 from witbench.harness.data.jokes import Joke
 from witbench.harness.data.russian import nouns
 from witbench.harness.data.splits import shuffled
 from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.hashing import digest_number
+from witbench.harness.items import Kind
 from witbench.harness.text import first_half
 from witbench.scorers.joke_model import bare
 
 Pairs = dict[str, list[tuple[str, str]]]
 
 
-class PairSettings(RecipeSettings):
-    task: Literal["punchline", "topical_ru", "open_joke"] = "punchline"
+class PairSettings(JokeTaskSettings):
     plain_model: str | None = None
     """Without one, there is no head against plain answers."""
 
@@ -49,7 +48,7 @@ def answer_pairs(jokes: Sequence[Joke], plain: int, settings: PairSettings) -> P
     draws = random.Random(seed)
     setups, punchlines = [j.setup for j in jokes], [j.punchline for j in jokes]
     groups = setups
-    if settings.task == "topical_ru":
+    if settings.definition.kind is Kind.TOPICAL_JOKE:
         setups = [_reworded_topic(joke, draws) for joke in jokes]
     answers = {
         "reference": punchlines,

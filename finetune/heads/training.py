@@ -19,6 +19,7 @@ from witbench.harness.data.corpora import load_labelled
 from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
+from witbench.harness.items import Kind
 from witbench.scorers.encoders.encoder import Encoder
 from witbench.scorers.encoders.features import pair_features
 from witbench.scorers.encoders.heads import FORMAT_VERSION, HEADS_FILE, Features, Head, Heads
@@ -49,7 +50,7 @@ class Settings(PairSettings):
 def train(settings: Settings, folders: Folders) -> Trained:
     if settings.plain_model and settings.plain_answers < 4:
         raise UserError("`plain_model` would write too few answers. Raise `plain_answers`.")
-    jokes, encoder = training_jokes(settings, settings.task), Encoder(settings.base)
+    jokes, encoder = training_jokes(settings, settings.definition.kind), Encoder(settings.base)
     others = _plain_texts(settings)
     training, validation = (
         _examples(encoder, part, texts, settings.plain_answers // fewer, settings, folders.progress)
@@ -63,7 +64,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
         learn, check = ([each[kind] for kind in kinds] for each in (training, validation))
         heads[name], losses[name] = fit_head(plan, learn, check, settings.seed)
     heads = _with_thresholds(heads, validation, settings)
-    Heads(settings.task, settings.base, encoder.weights_hash, heads).save(
+    Heads(settings.definition.name, settings.base, encoder.weights_hash, heads).save(
         folders.checkpoint / HEADS_FILE
     )
     _plot(losses, folders.checkpoint / "loss.png")
@@ -71,15 +72,19 @@ def train(settings: Settings, folders: Folders) -> Trained:
         f"{kind}_passing": round(float(_passes(heads, features).mean()), 4)
         for kind, features in validation.items()
     }
-    return Trained(settings.task, jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from})
+    return Trained(
+        settings.definition.name, jokes.train, jokes.rows, passing | {"kept_from": jokes.kept_from}
+    )
 
 
 def _plain_texts(settings: Settings) -> tuple[list[Joke], list[Joke]]:
     """The data's own non-jokes, to train and to validate on. Only whole texts compare with them."""
-    others = load_labelled(settings.data).others if settings.task == "open_joke" else []
+    others = (
+        load_labelled(settings.data).others if settings.definition.kind is Kind.WHOLE_JOKE else []
+    )
     if not others or not settings.plain_answers:
         return [], []
-    found = held_apart(others, 0, settings, settings.task)
+    found = held_apart(others, 0, settings, settings.definition.kind)
     return found.train, found.validation
 
 
@@ -87,10 +92,10 @@ def _plans(settings: Settings) -> dict[str, HeadPlan]:
     plans = dict(_HEADS)
     if not settings.plain_model:
         del plans["not_plain"]
-    if settings.task == "topical_ru":
+    if settings.definition.kind is Kind.TOPICAL_JOKE:
         # With a hundred topics to learn from, wider features would learn those topics.
         plans["fits"] = HeadPlan(["shuffled"], ["surface", "links"])
-    if settings.task == "open_joke" and settings.plain_model:
+    if settings.definition.kind is Kind.WHOLE_JOKE and settings.plain_model:
         plans["not_plain"] = HeadPlan(["plain"], ["surface", "links", "answer", "joke"], 4)
     return plans
 
@@ -112,7 +117,7 @@ def _examples(
         job = [encoder.weights_hash, settings.task, settings.plain_model, settings.seed, plain]
         key = digest(FORMAT_VERSION, job, repr(chunk), repr(own_others))
         if not (path := kept / f"{key}.safetensors").exists():
-            if settings.task == "open_joke":
+            if settings.definition.kind is Kind.WHOLE_JOKE:
                 pairs = whole_pairs(chunk, own_others, plain, settings)
             else:
                 pairs = answer_pairs(chunk, plain, settings)

@@ -14,6 +14,7 @@ from witbench.harness.data.splits import shuffled
 from witbench.harness.data.whole_jokes import long_and_distinct
 from witbench.harness.errors import UserError
 from witbench.scorers.identifiers import Description, Parts
+from witbench.tasks.open_joke import OPEN_JOKE
 
 _HARD_SHARES = {
     "shuffled": 0.5,
@@ -43,14 +44,14 @@ class IdentifierData:
 
     def trained(self, outcome: dict[str, Any]) -> Trained:
         outcome = outcome | {"kept_from": self.source.kept_from}
-        return Trained("open_joke", self.source.train, self.source.rows, outcome)
+        return Trained(OPEN_JOKE.name, self.source.train, self.source.rows, outcome)
 
 
 def identifier_data(settings: IdentifierSettings, description: Description) -> IdentifierData:
     found = load_labelled(settings.data)
     usable = long_and_distinct([*found.jokes, *found.others])
     unusable = len(found.skipped) + len(found.jokes) + len(found.others) - len(usable)
-    source, is_joke = held_apart(usable, unusable, settings, "open_joke"), set(found.jokes)
+    source, is_joke = held_apart(usable, unusable, settings, OPEN_JOKE.kind), set(found.jokes)
 
     def examples(texts: Sequence[Joke]) -> Examples:
         jokes = [each for each in texts if each in is_joke]

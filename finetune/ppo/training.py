@@ -27,6 +27,7 @@ from witbench.systems.engine.settings import Request
 from witbench.systems.local.checkpoints import find_checkpoint
 from witbench.systems.local.prompts import LEAD_IN, START, Prompter
 from witbench.tasks import open_joke
+from witbench.tasks.open_joke import OPEN_JOKE
 
 
 class Settings(RecipeSettings, LoopSettings):
@@ -44,7 +45,7 @@ class Settings(RecipeSettings, LoopSettings):
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
-    jokes = training_jokes(settings, "open_joke")
+    jokes = training_jokes(settings, OPEN_JOKE.kind)
     base, identifier = find_checkpoint(settings.base), find_identifier(settings.reward)
     manifest = base.manifest
     if manifest and manifest.prompt not in (START, LEAD_IN):
@@ -82,7 +83,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
         "kl": round(kept.kl, 2),
     }
     return Trained(
-        task="open_joke",
+        task=OPEN_JOKE.name,
         # It sees none of a joke's words but its opening ones.
         examples=jokes.train if settings.opening_words else [],
         rows=jokes.rows,

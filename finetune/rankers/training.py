@@ -20,6 +20,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.models.hub import model_identity
 from witbench.scorers.encoders.rankgen_t5 import Side
+from witbench.tasks.punchline import PUNCHLINE
 
 Columns = list[tuple[Side, list[str]]]
 """The set-ups, the punchlines and any negatives, each with the side that it is encoded as."""
@@ -77,7 +78,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
         trainer_class=_stopping_trainer(settings.patience),
     )
     encoder.save(folders.checkpoint)
-    return Trained("punchline", jokes.train, jokes.rows, outcome)
+    return Trained(PUNCHLINE.name, jokes.train, jokes.rows, outcome)
 
 
 class Objective(nn.Module):

@@ -5,15 +5,30 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from witbench.finetune.training.job import RecipeSettings
+from witbench.harness.benchmarks import DEFAULT_TASK, TaskDefinition
 from witbench.harness.data.catalogue import corpora_for
 from witbench.harness.data.corpora import STARTER, away_from, in_split, load_jokes
 from witbench.harness.data.jokes import Joke
 from witbench.harness.data.whole_jokes import long_and_distinct
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
+from witbench.harness.items import Kind
+from witbench.harness.runs.running import load_definition
 from witbench.harness.terminal import tell
 
 Example = TypeVar("Example")
+
+
+class JokeTaskSettings(RecipeSettings):
+    task: str = DEFAULT_TASK
+    """The task whose prompts and data it learns: a name, or FILE.py@NAME."""
+
+    @property
+    def definition(self) -> TaskDefinition:
+        found = load_definition(self.task)
+        if found.to_items is None:
+            raise UserError(f"This recipe cannot train for {self.task}. Choose a task of jokes.")
+        return found
 
 
 @dataclass(frozen=True)
@@ -26,22 +41,22 @@ class TrainingJokes:
     """The other data whose test items no training joke is near."""
 
 
-def training_jokes(settings: RecipeSettings, task: str = "punchline") -> TrainingJokes:
-    found = load_jokes(settings.data, task)
-    if task == "topical_ru" and not found.jokes[0].punchline:
+def training_jokes(settings: RecipeSettings, kind: Kind = Kind.CONTINUATION) -> TrainingJokes:
+    found = load_jokes(settings.data, kind)
+    if kind is Kind.TOPICAL_JOKE and not found.jokes[0].punchline:
         raise UserError(f"{settings.data} has topics but no jokes to learn. Add the column `text`.")
-    usable = long_and_distinct(found.jokes) if task == "open_joke" else found.jokes
-    return held_apart(usable, len(found.skipped) + len(found.jokes) - len(usable), settings, task)
+    usable = long_and_distinct(found.jokes) if kind is Kind.WHOLE_JOKE else found.jokes
+    return held_apart(usable, len(found.skipped) + len(found.jokes) - len(usable), settings, kind)
 
 
 def held_apart(
-    texts: Sequence[Joke], unusable: int, settings: RecipeSettings, task: str
+    texts: Sequence[Joke], unusable: int, settings: RecipeSettings, kind: Kind
 ) -> TrainingJokes:
     train, validation, test = (
         in_split(texts, split, settings.data) for split in ("train", "validation", "test")
     )
     tell(f"Keeping {len(texts):,} rows of {settings.data} away from the test items.")
-    others = _other_test_items(settings.data, task)
+    others = _other_test_items(settings.data, kind)
     held_out = [*test, *(joke for jokes in others.values() for joke in jokes)]
     rows = {"unusable": unusable, "test": len(test)}
     train, validation = draw_apart(train, validation, held_out, away_from, settings, rows)
@@ -83,14 +98,14 @@ def _listed(rows: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in rows.items() if count)
 
 
-def _other_test_items(data: str, task: str) -> dict[str, list[Joke]]:
+def _other_test_items(data: str, kind: Kind) -> dict[str, list[Joke]]:
     """The sets that are all test data, and the test split of each other corpus on this machine."""
-    names = [name for name, c in corpora_for(task).items() if c.all_test or c.is_here]
+    names = [name for name, c in corpora_for(kind).items() if c.all_test or c.is_here]
     found = {}
     for name in (STARTER, *names):
         try:
             if name != data:
-                found[name] = in_split(load_jokes(name, task).jokes, "test", name)
+                found[name] = in_split(load_jokes(name, kind).jokes, "test", name)
         except UserError as error:
             tell(
                 f"Training cannot be kept away from {name}. {error} A board on it will leave this "

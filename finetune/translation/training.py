@@ -14,6 +14,7 @@ from witbench.harness.data.languages import find_language
 from witbench.harness.errors import UserError
 from witbench.systems.local.checkpoints import STEPS, find_checkpoint
 from witbench.systems.three_step import joined, joining_template
+from witbench.tasks.wordplay import WORDPLAY
 
 _MEANINGS = "meanings_"
 
@@ -65,7 +66,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     outcome["translation"] = train_model(lessons, settings, folders.progress, target)
     examples = [joke for used in data.values() for joke in used.examples]
     return Trained(
-        task="wordplay",
+        task=WORDPLAY.name,
         examples=list(dict.fromkeys(examples)),
         rows=puns.rows,
         outcome=outcome,

@@ -24,9 +24,11 @@ from witbench.harness.ratings.importing.files import FileOptions
 from witbench.harness.tables import Row, read_table
 from witbench.harness.text import normalise, one_line
 from witbench.scorers.calibration.rated import read_rated
+from witbench.tasks.open_joke import OPEN_JOKE
+from witbench.tasks.topical_ru import TOPICAL_RU
 
 WRITTEN = Path(str(files("witbench.finetune.wit"))) / "model_written"
-TASKS = {"en": "open_joke", "ru": "topical_ru"}
+TASKS = {"en": OPEN_JOKE, "ru": TOPICAL_RU}
 
 _MAX_PLAIN = 3000
 """Of any one corpus, whose style would otherwise become the model's idea of a plain text."""
@@ -100,7 +102,7 @@ def gather(settings: SourceSettings) -> Sources:
     texts += [text for name in settings.also for text in _of_corpus(name)]
     left_out = set((WRITTEN / "left_out.txt").read_text("utf-8").split())
     usable = [text for text in texts if key_of(text.text) not in left_out]
-    split = held_apart(usable, len(texts) - len(usable), settings, TASKS[settings.language])
+    split = held_apart(usable, len(texts) - len(usable), settings, TASKS[settings.language].kind)
     train, validation = (
         [each for text in cast(list[Labelled], part) for each in _with_answers(text, answers)]
         for part in (split.train, split.validation)
@@ -125,7 +127,7 @@ def _with_answers(text: Labelled, answers: dict[str, list[tuple[str, Row]]]) -> 
 
 def _of_data(settings: SourceSettings, answered: set[str]) -> list[Labelled]:
     if settings.language == "ru":
-        found = load_jokes(settings.data, "topical_ru").jokes
+        found = load_jokes(settings.data, TOPICAL_RU.kind).jokes
         jokes = [_russian(j.text, "joke", "data", j.setup, j.literal) for j in found if j.text]
         plain = []
     else:

@@ -48,7 +48,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     outcome = fit_adapter(model, tokenizer, examples, settings, folders)
     outcome |= set_threshold(folders.checkpoint, examples[1], settings)
     outcome["kept_from"] = sources.split.kept_from
-    return Trained(TASKS[settings.language], sources.split.train, sources.split.rows, outcome)
+    return Trained(TASKS[settings.language].name, sources.split.train, sources.split.rows, outcome)
 
 
 def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:

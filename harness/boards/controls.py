@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from witbench.harness.measures import Measure, direction
+from witbench.harness.measures import Measure
 
 REFERENCE = "control/reference"
 _CUT_FROM_REFERENCE = "control/truncated"
@@ -19,7 +19,7 @@ def why_it_fails(measure: Measure, figures: Mapping[str, float]) -> str:
     if measure.caveat:
         return f"`{measure.name}` {measure.caveat}."
     # A check or a count of faults looks for one thing, and most controls are free of it.
-    if measure.is_check or direction(measure.name) < 0 or REFERENCE not in figures:
+    if measure.is_check or measure.lower_is_better or REFERENCE not in figures:
         return ""
     level = [c for c in spoiled_controls(measure, figures) if figures[c] >= figures[REFERENCE]]
     if not level:

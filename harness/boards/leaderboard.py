@@ -13,7 +13,7 @@ from witbench.harness.boards.ranks import (
     shared_ranks,
     significant_wins,
 )
-from witbench.harness.measures import MEASURES, Array, Measure, direction
+from witbench.harness.measures import SCORERS, Array, Measure, direction
 from witbench.harness.ratings.analysis.board import RatedColumn, rated
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL
 from witbench.harness.runs.logs import Run
@@ -184,7 +184,7 @@ def _suffixes(runs: Sequence[Run]) -> dict[str, str]:
 def _measured(run: Run, suffixes: dict[str, str]) -> dict[Column, _Measured]:
     found = {}
     for scorer, scored in run.scores.items():
-        for measure in MEASURES[scorer]:
+        for measure in SCORERS[scorer].measures:
             by_item = measure.by_item(scored.outputs)
             if figure := estimate(measure, by_item):
                 column = Column(measure.name + suffixes[scored.signature], scorer, scored.signature)
@@ -280,7 +280,7 @@ def _by_measure(
         >= measure.resolution
     }
     evidence = f"Ranked by `{ranking}`" + f": {measure.meaning}" * bool(measure.meaning)
-    evidence += ". Lower is better." if direction(measure.name) < 0 else "."
+    evidence += ". Lower is better." if measure.lower_is_better else "."
     note = _TOO_CLOSE.format(name=ranking, gap=measure.resolution) if wins != tested else ""
     return _Standing(evidence, wins, note)
 

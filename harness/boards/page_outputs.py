@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from witbench.harness.answers import Answer
 from witbench.harness.boards.leaderboard import Board
-from witbench.harness.measures import MEASURES, Facts, percentage
+from witbench.harness.measures import SCORERS, Facts, known_measures, percentage
 from witbench.harness.runs.logs import Run
 
 MAX_BYTES = 2_000_000
@@ -74,7 +74,7 @@ def _first_epoch(run: Run, copies: bool) -> Iterator[tuple[Answer, list[Any]]]:
 def _verdicts(run: Run, places: Sequence[int]) -> Iterator[tuple[str, bool | None]]:
     """What the task's ranking measure makes of each output by itself."""
     for scorer, scored in run.scores.items():
-        for measure in MEASURES[scorer]:
+        for measure in SCORERS[scorer].measures:
             if measure.name == run.benchmark.ranking:
                 outputs = [scored.outputs[place] for place in places]
                 rows = np.asarray(measure.statistics(outputs), float)
@@ -88,7 +88,7 @@ def _verdicts(run: Run, places: Sequence[int]) -> Iterator[tuple[str, bool | Non
 
 
 def _faults(facts: Facts) -> str:
-    checks = [m.name for own in MEASURES.values() for m in own if m.is_check]
+    checks = [m.name for m in known_measures().values() if m.is_check]
     failed = [name for name in checks if facts.get(name) is False]
     return f"fails the check {', '.join(failed)}" if failed else "fails as a repeat"
 

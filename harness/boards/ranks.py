@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, product
 
-from witbench.harness.measures import Array, Measure, direction
+from witbench.harness.measures import Array, Measure
 from witbench.harness.statistics import holm, paired
 
 LEVEL = 0.05
@@ -17,7 +17,7 @@ def significant_wins(measure: Measure, by_item: Mapping[str, Array]) -> Wins:
     pairs = list(combinations(by_item, 2))
     gaps = [paired(measure, by_item[a], by_item[b]) for a, b in pairs]
     return {
-        (a, b) if direction(measure.name) * gap.value > 0 else (b, a)
+        (a, b) if measure.direction * gap.value > 0 else (b, a)
         for (a, b), gap, p in zip(pairs, gaps, holm([gap.p for gap in gaps]), strict=True)
         if p < LEVEL
     }
@@ -26,7 +26,7 @@ def significant_wins(measure: Measure, by_item: Mapping[str, Array]) -> Wins:
 def beats(measure: Measure, by_item_a: Array, by_item_b: Array) -> bool:
     """Whether a paired test, taken by itself, shows the first run to be the better."""
     gap = paired(measure, by_item_a, by_item_b)
-    return gap.p < LEVEL and direction(measure.name) * gap.value > 0
+    return gap.p < LEVEL and measure.direction * gap.value > 0
 
 
 def shared_ranks(best_first: Sequence[str], wins: Wins) -> dict[str, int]:

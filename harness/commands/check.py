@@ -15,7 +15,8 @@ from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.profiles import check_metric
 from witbench.harness.gate.reports import Report, describe, summary_path
 from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, refuse_outage, resolve
-from witbench.harness.gate.verdicts import ALPHA, MARGIN, MARGINS
+from witbench.harness.gate.verdicts import ALPHA
+from witbench.harness.measures import known_measures
 from witbench.harness.terminal import JsonFlag, tell
 
 _STATUS = {"pass": 0, "regression": 1, "inconclusive": 3}
@@ -97,7 +98,7 @@ def _margins(metrics: Sequence[str], margin: float | None) -> dict[str, float]:
     for entry in ",".join(metrics).split(",") if metrics else []:
         name, _, own = entry.strip().partition("=")
         check_metric(name)
-        margins[name] = _points(own) if own else margin or MARGINS.get(name, MARGIN)
+        margins[name] = _points(own) if own else margin or known_measures()[name].margin
     return margins
 
 

@@ -12,7 +12,7 @@ from cyclopts import App, Parameter
 from witbench.harness import workspace
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.errors import UserError
-from witbench.harness.items import KEY, Item
+from witbench.harness.items import KEY, Item, Kind
 from witbench.harness.runs.logs import find_logs, read_finished_log
 from witbench.harness.runs.systems import split_fingerprint
 from witbench.harness.terminal import tell
@@ -90,7 +90,7 @@ def _answers(path: Path, epoch: int | None) -> tuple[str, list[Answer]]:
         for sample in samples
         if epoch in (None, sample.epoch)
     ]
-    if answers[0].item.task != "wordplay":
+    if answers[0].item.kind is not Kind.TRANSLATION:
         raise UserError(f"{path} is a run of {answers[0].item.task}. Give one of wordplay.")
     if len(answers) < (log.eval.dataset.samples or 0):
         tell(f"The run covers only {len(answers):,} of {log.eval.dataset.samples:,} puns.")

@@ -1,20 +1,28 @@
 """`witbench generate`."""
 
 import json
-import sys
 import tempfile
 from typing import Annotated, Any
 
 import inspect_ai
 from cyclopts import Parameter, validators
+from inspect_ai.model import GenerateConfig
 
 from witbench.harness.answers import read_answer
+from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.items import KEY, Item
+from witbench.harness.items import KEY, Item, Kind
 from witbench.harness.models.manifest import manifest_of
+from witbench.harness.runs.asking import ask, cue, default_settings
 from witbench.harness.runs.reuse import solver_files
-from witbench.harness.runs.running import as_user_error, opened, raise_if_failed, solver_of
+from witbench.harness.runs.running import (
+    as_user_error,
+    load_definition,
+    opened,
+    raise_if_failed,
+    solver_of,
+)
 from witbench.harness.runs.settings import parse_settings
 from witbench.harness.runs.suites import SystemSpec
 from witbench.harness.terminal import JsonFlag
@@ -73,13 +81,15 @@ def generate(
     )
     with opened(system) as loaded, tempfile.TemporaryDirectory() as folder, as_user_error():
         manifest = manifest_of(loaded)
-        task = task or (manifest.task if manifest else "punchline")
-        if not (try_out := getattr(sys.modules.get(f"witbench.tasks.{task}"), "try_out", None)):
-            raise UserError(f"There is no task {task!r} to try. Use one such as punchline.")
-        if not text.strip() and task != "open_joke":
+        definition = load_definition(task or (manifest.task if manifest else DEFAULT_TASK))
+        if definition.item_for is None:
+            raise UserError(f"{definition.name} cannot be tried by hand. Give it an `item_for`.")
+        if not text.strip() and definition.kind is not Kind.WHOLE_JOKE:
             raise UserError("The text is empty. Give the task's input, such as a set-up.")
+        sample = definition.item_for(one_line(text), loaded).to_sample()
+        config = GenerateConfig(**default_settings(loaded, definition.decoding))
         logs = inspect_ai.eval(
-            try_out(one_line(text), loaded),
+            inspect_ai.Task([sample], setup=cue(), solver=ask(), config=config),
             model=loaded,
             solver=solver_of(system),
             epochs=n,
@@ -97,6 +107,6 @@ def generate(
         rows = [{"text": a.text, "failure": a.failure, "cut_off": a.cut_off} for a in answers]
         print(json.dumps({"model": log.eval.model, "answers": rows}, indent=1, ensure_ascii=False))
         return
-    for answer, sample in zip(answers, samples, strict=True):
-        reason = sample.output.error or answer.failure
+    for answer, logged in zip(answers, samples, strict=True):
+        reason = logged.output.error or answer.failure
         print(f"[failed: {reason}]" if answer.failure else printable(answer.text))

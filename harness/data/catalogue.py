@@ -5,6 +5,7 @@ from pathlib import Path
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
+from witbench.harness.items import Kind
 
 _GITHUB = "https://raw.githubusercontent.com"
 _CLEANCOMEDY = f"{_GITHUB}/gorovuha/CleanComedy/251588d5dda625966b1fd51a84e40d9404637491"
@@ -31,7 +32,7 @@ class Corpus:
     all_test: bool = False
     joke_flag: str | None = None
     """In a corpus that mixes jokes with other text, the column that is `True` or 1 for a joke."""
-    task: str | None = "punchline"
+    kind: Kind | None = Kind.CONTINUATION
     """It is None for a corpus that only the joke model learns from."""
     siblings: tuple[tuple[str, str], ...] = ()
     """The names and checksums of further files, in the same folder here and at the source."""
@@ -91,7 +92,7 @@ CORPORA = {
             url=f"{_REDDIT_HUMOR}/full_datasets/puns/puns_pos_neg_data.csv",
             checksum="sha256:9ff9767a0269bc86f5a96d4607373c3c265561df192cb84256b2f5f043832b5d",
             joke_flag="label",
-            task="open_joke",
+            kind=Kind.WHOLE_JOKE,
         ),
         Corpus(
             name="shortjokes",
@@ -100,7 +101,7 @@ CORPORA = {
             file="shortjokes/train.tsv",
             url=f"{_REDDIT_HUMOR}/data/short_jokes/train.tsv",
             checksum="git:beb836715ba732547a805fdb1dad9b6ce2d78ff6",
-            task="open_joke",
+            kind=Kind.WHOLE_JOKE,
             siblings=(("dev.tsv", "git:0443953d350df8f50533f50def313ec6b1898be4"),),
         ),
         Corpus(
@@ -110,7 +111,7 @@ CORPORA = {
             file="cleancomedy/clean_comedy_ru.csv",
             url=f"{_CLEANCOMEDY}/russian/clean_comedy_ru.csv",
             checksum="git:660ed190cdc844dcfb21962ee6063fba9d899a1e",
-            task="topical_ru",
+            kind=Kind.TOPICAL_JOKE,
         ),
         Corpus(
             name="cleancomedy-gold-ru",
@@ -120,7 +121,7 @@ CORPORA = {
             url=f"{_CLEANCOMEDY}/russian/clean_comedy_gold_ru.csv",
             checksum="sha256:543d4968060b9fdcf43bb315f66b7811f956a4d80f6c7cf3479c476e9fcee5ea",
             all_test=True,
-            task="topical_ru",
+            kind=Kind.TOPICAL_JOKE,
         ),
         Corpus(
             name="fun",
@@ -130,7 +131,7 @@ CORPORA = {
             url=f"{_GITHUB}/computational-humor/humor-recognition"
             "/5dee0af5514eba81cde1247d7a2d13443b88dba5/data/FUN-dataset/assessed.json",
             checksum="sha256:61724d3151448bb53609963fae1873aeb506b03b3bf6866e29d3d25ffee6a36d",
-            task="topical_ru",
+            kind=Kind.TOPICAL_JOKE,
         ),
         Corpus(
             name="koziev",
@@ -140,7 +141,7 @@ CORPORA = {
             url=f"{_GITHUB}/Koziev/NLP_Datasets/85d7cbdf41d8b62bbd385aaab2920bc9c4b4f63f"
             "/Conversations/Data/extract_dialogues_from_anekdots.tar.xz",
             checksum="sha256:6733d10a40740696ae493d29d2494e7b884e736874fee3c6e3c8c4c467c1b22b",
-            task="topical_ru",
+            kind=Kind.TOPICAL_JOKE,
         ),
         Corpus(
             name="ukp",
@@ -150,7 +151,7 @@ CORPORA = {
             url=f"{_GITHUB}/UKPLab/acl2019-GPPL-humour-metaphor"
             "/5f2a432c4db5191467a3315220b78c926f66f6b3/data/pl-humor-full/item_scores.txt",
             checksum="sha256:bef43160190d80923a6c56ee8811eb2597e022125e8e3c8c49a981710aa2d825",
-            task=None,
+            kind=None,
         ),
         Corpus(
             name="ecare",
@@ -160,7 +161,7 @@ CORPORA = {
             url=f"{_GITHUB}/Waste-Wood/e-CARE"
             "/c3b52648adcc919303a297a377811e24d703e197/dataset/Causal_Reasoning/train.jsonl",
             checksum="sha256:540f828fe640f0bbef0e16c47a933b65625f49f20aef8a45884a836eb9c034c3",
-            task=None,
+            kind=None,
         ),
         Corpus(
             name="semeval2017",
@@ -169,7 +170,7 @@ CORPORA = {
             file="semeval2017/subtask3-homographic-test.xml",
             url=f"{_SEMEVAL}/subtask3-homographic-test.xml",
             checksum="sha256:81c1c31897c8173b8d953d83c1708915d8be9e0f0122436fffaabe00710500ff",
-            task="wordplay",
+            kind=Kind.TRANSLATION,
             siblings=(
                 (
                     "subtask3-homographic-test.gold",
@@ -195,7 +196,7 @@ def find_corpus(name: str) -> Corpus:
     return CORPORA[name]
 
 
-def corpora_for(task: str) -> dict[str, Corpus]:
+def corpora_for(kind: Kind) -> dict[str, Corpus]:
     """Jokes with a set-up and a punchline are whole jokes too."""
-    tasks = (task, "punchline") if task == "open_joke" else (task,)
-    return {name: corpus for name, corpus in CORPORA.items() if corpus.task in tasks}
+    kinds = (kind, Kind.CONTINUATION) if kind is Kind.WHOLE_JOKE else (kind,)
+    return {name: corpus for name, corpus in CORPORA.items() if corpus.kind in kinds}

@@ -15,9 +15,11 @@ from witbench.harness.data.topical_jokes import read_topical, with_keywords
 from witbench.harness.data.whole_jokes import Labelled, long_and_distinct, read_labelled
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
+from witbench.harness.items import Kind
 from witbench.harness.text import normalise
 
 STARTER = "starter"
+_STARTERS = {Kind.CONTINUATION: "punchline.csv", Kind.TOPICAL_JOKE: "topical_ru.csv"}
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,10 @@ class Selection:
     """The texts of the same split that the data marks as no joke."""
 
 
-def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selection:
+def select_jokes(data: str, split: str | None, kind: Kind = Kind.CONTINUATION) -> Selection:
     """What `-T data=` and `-T split=` mean."""
     check_split(split)
-    found, is_named = load_jokes(data, task), data in (STARTER, *corpora_for(task))
+    found, is_named = load_jokes(data, kind), data in (STARTER, *corpora_for(kind))
     source = data if is_named else str(data_file(data))
     label = "starter (model-written)" if data == STARTER else Path(source).name
     others = found.others if isinstance(found, Labelled) else []
@@ -54,23 +56,25 @@ def select_jokes(data: str, split: str | None, task: str = "punchline") -> Selec
     return Selection(jokes, skipped, f"{label} {split}", source, corpus, train, others)
 
 
-def load_jokes(data: str, task: str = "punchline") -> JokeFile:
+def load_jokes(data: str, kind: Kind = Kind.CONTINUATION) -> JokeFile:
     """Every joke of the starter set, a named corpus or a user's file."""
-    if task == "open_joke":
+    if kind is Kind.WHOLE_JOKE:
         return load_labelled(data)
-    if data in corpora_for(task):
+    if data in corpora_for(kind):
         return _corpus_jokes(CORPORA[data], fetch(CORPORA[data]))
-    path = starter_file(f"{task}.csv") if data == STARTER else data_file(data, task)
-    return read_topical(path) if task == "topical_ru" else read_jokes(path)
+    path = starter_file(_STARTERS[kind]) if data == STARTER else data_file(data, kind)
+    return read_topical(path) if kind is Kind.TOPICAL_JOKE else read_jokes(path)
 
 
 def load_labelled(data: str) -> Labelled:
     """Whole English jokes, and any other texts that the data has beside them."""
-    if data in corpora_for("open_joke"):
+    if data in corpora_for(Kind.WHOLE_JOKE):
         return _corpus_texts(CORPORA[data], fetch(CORPORA[data]))
     is_starter = data == STARTER
     return read_labelled(
-        starter_file("punchline.csv") if is_starter else data_file(data, "open_joke")
+        starter_file(_STARTERS[Kind.CONTINUATION])
+        if is_starter
+        else data_file(data, Kind.WHOLE_JOKE)
     )
 
 
@@ -85,19 +89,19 @@ def starter_file(name: str) -> Path:
     return Path(str(files("witbench.tasks") / STARTER / name))
 
 
-def data_file(data: str, task: str = "punchline") -> Path:
+def data_file(data: str, kind: Kind = Kind.CONTINUATION) -> Path:
     path = workspace.user_path(data)
     if not path.is_file():
         raise UserError(
             f"{data!r} is neither a corpus of this task nor a file ({path}). "
-            f"Give a path, or one of: starter, {', '.join(corpora_for(task))}."
+            f"Give a path, or one of: starter, {', '.join(corpora_for(kind))}."
         )
     return path
 
 
 @cache
 def _corpus_jokes(corpus: Corpus, path: Path) -> JokeFile:
-    if corpus.task == "topical_ru":
+    if corpus.kind is Kind.TOPICAL_JOKE:
         found = with_keywords(corpus)
     elif corpus.joke_flag is None:
         found = read_jokes(path)
@@ -127,7 +131,7 @@ def away_from(jokes: Sequence[Joke], held_out: Sequence[Joke]) -> list[Joke]:
     ]
 
 
-def training_split(data: str, task: str = "punchline") -> list[Joke]:
+def training_split(data: str, kind: Kind = Kind.CONTINUATION) -> list[Joke]:
     """What no output may copy. It depends on the corpus alone, so all systems meet the same."""
-    jokes = load_jokes(data, task).jokes
+    jokes = load_jokes(data, kind).jokes
     return away_from(in_split(jokes, "train", data), in_split(jokes, "test", data))

@@ -12,6 +12,7 @@ from witbench.harness.data.joker_files import Pun, PunFiles, read_puns
 from witbench.harness.data.semeval import read_semeval
 from witbench.harness.data.splits import check_split, split_of
 from witbench.harness.errors import UserError
+from witbench.harness.items import Kind
 
 SEMEVAL = "semeval2017"
 _STARTER_FILES = {STARTER: "wordplay.csv", "starter-train": "wordplay_train.csv"}
@@ -60,7 +61,7 @@ def pun_sources(data: str | Sequence[str]) -> list[str]:
         return names
     whole = ",".join(names)
     listed = [whole] if workspace.user_path(whole).is_file() else whole.split(",")
-    return [str(data_file(name.strip(), "wordplay")) for name in listed]
+    return [str(data_file(name.strip(), Kind.TRANSLATION)) for name in listed]
 
 
 def load_puns(sources: Sequence[str], language: str) -> PunFiles:

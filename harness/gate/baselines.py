@@ -13,9 +13,10 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_valid
 from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError, first_line, invalid_fields
-from witbench.harness.gate.profiles import Figure, Profile, known_measures
+from witbench.harness.gate.profiles import Figure, Profile
 from witbench.harness.hashing import digest
-from witbench.harness.measures import Array
+from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.measures import Array, known_measures
 from witbench.harness.tables.reading import MAX_BYTES
 from witbench.harness.tables.text_files import read_text
 
@@ -96,6 +97,7 @@ def load_baseline(path: Path) -> Profile:
     stored = _read(path)
     paths = {name: _each(value, path, _absolute) for name, value in stored.paths.items()}
     stored.benchmark.options |= paths
+    load_plugins()
     measures = known_measures()
     fields: dict[str, Any] = {name: getattr(stored, name) for name in _SAME_IN_BOTH} | {
         "positions": stored.positions or list(range(stored.items)),

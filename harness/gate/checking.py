@@ -14,8 +14,8 @@ from witbench.harness.gate.reports import (
     p_value,
     signed,
 )
-from witbench.harness.gate.verdicts import COLLAPSES, Finding, at_stake, judge, overall
-from witbench.harness.measures import direction
+from witbench.harness.gate.verdicts import Finding, at_stake, judge, overall
+from witbench.harness.measures import direction, known_measures
 from witbench.harness.runs.upgrades import FORMER_RANKING
 from witbench.harness.tables.plain_text import Grid
 
@@ -104,7 +104,8 @@ def _notes(findings: Sequence[Finding], baseline: Profile, candidate: Profile) -
     if any(f.metric == "failed" and f.verdict != "pass" for f in findings):
         yield "A failed output also counts against every check that is a part of wit."
     shared = baseline.figures.keys() & candidate.figures.keys()
-    if unseen := [kind for kind, names in COLLAPSES.items() if shared.isdisjoint(names)]:
+    shown = {baseline.figures[name].measure.collapse for name in shared}
+    if unseen := sorted({m.collapse for m in known_measures().values() if m.collapse} - shown):
         yield f"The runs share no scorer that shows {' or '.join(unseen)} output."
     if baseline.benchmark.ranking == FORMER_RANKING:
         yield "The baseline has no `wit`, so only form is checked. Save it again from its log."

@@ -27,15 +27,16 @@ class Need:
 
 def need(finding: Finding, baseline: Profile, candidate: Profile, alpha: float) -> Need:
     """For a verdict four times in five, if the true loss is the one that was seen."""
-    room, luck = finding.margin - finding.loss, float(ndtri(POWER))
+    slack, z_power = finding.margin - finding.loss, float(ndtri(POWER))
     share = COLLAPSE_SHARE if finding.collapse else 1 - COLLAPSE_SHARE
-    to_pass = room / (float(ndtri(1 - alpha)) + luck)
-    to_fail = finding.loss / (float(ndtri(1 - alpha * share)) + luck)
+    # These are the largest standard errors at which the check would pass, and would fail.
+    to_pass = slack / (float(ndtri(1 - alpha)) + z_power)
+    to_fail = finding.loss / (float(ndtri(1 - alpha * share)) + z_power)
     wanted = max(to_pass, to_fail) ** 2
     present, sides = len(baseline.positions), (baseline, candidate)
     # However little they differ, a verdict takes some items.
     if to_pass > to_fail:
-        unseen = min(0.99, room / max(at_stake(finding.metric, finding.baseline), room))
+        unseen = min(0.99, slack / max(at_stake(finding.metric, finding.baseline), slack))
         fewest = math.log(alpha) / math.log(1 - unseen)
     else:
         fewest = -math.log2(alpha * share)

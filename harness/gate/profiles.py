@@ -1,7 +1,7 @@
 """A run reduced to the numbers that a paired test needs, with none of its text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,13 +12,17 @@ from witbench.harness.gate.randomness import did_sample
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import Item
-from witbench.harness.measures import MEASURES, Array, Facts, Measure, share
+from witbench.harness.measures import (
+    SCORERS,
+    UNSCORED,
+    Array,
+    Facts,
+    Measure,
+    known_measures,
+)
 from witbench.harness.runs.logs import Run, Scored
 from witbench.harness.statistics import paired
 from witbench.harness.text import normalise
-
-FAILED = share("failed")
-"""Empty outputs, refusals and errors."""
 
 _DECIMALS = 4
 _ITEMS_FOR_NOISE = 2000
@@ -105,7 +109,7 @@ def inputs_hash(items: Iterable[Item]) -> str:
 def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
     """The scorers' measures, and two that need no scorer, so that every task has them."""
     for scorer, scored in run.scores.items():
-        yield from ((measure, scored) for measure in MEASURES[scorer])
+        yield from ((measure, scored) for measure in SCORERS[scorer].measures)
     outputs: list[Facts] = [
         {
             "epoch": epoch,
@@ -115,18 +119,12 @@ def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
         }
         for answer, epoch in zip(run.answers, run.epochs, strict=True)
     ]
-    for name in ("repeated_exactly", "failed"):
-        yield known_measures()[name], Scored(f"answers:{answers.VERSION}", outputs)
-
-
-def known_measures() -> dict[str, Measure]:
-    load_plugins()
-    known = {measure.name: measure for measures in MEASURES.values() for measure in measures}
-    own = [replace(known["repeated"], name="repeated_exactly"), FAILED]
-    return known | {measure.name: measure for measure in own}
+    for measure in UNSCORED:
+        yield measure, Scored(f"answers:{answers.VERSION}", outputs)
 
 
 def check_metric(name: str) -> None:
+    load_plugins()
     if name not in (known := known_measures()):
         raise UserError(f"There is no metric {name!r}. Choose from: {', '.join(known)}.")
 

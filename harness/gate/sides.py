@@ -10,13 +10,14 @@ from pathlib import Path
 from inspect_ai import Task
 
 from witbench.harness import workspace
-from witbench.harness.benchmarks import Benchmark
+from witbench.harness.benchmarks import DEFAULT_TASK, Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.gate.baselines import is_baseline, load_baseline
 from witbench.harness.gate.options import Generation, Pairs
 from witbench.harness.gate.planning import MAX_EPOCHS
 from witbench.harness.gate.profiles import Profile, inputs_hash, profile_of
 from witbench.harness.gate.randomness import will_sample
+from witbench.harness.inspect_glue import signature_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.models.hub import model_folder, weight_files
 from witbench.harness.models.manifest import MANIFEST_FILE, load_manifest
@@ -29,7 +30,7 @@ from witbench.harness.runs.upgrades import CHANGED_SCORERS, RANKING
 from witbench.harness.terminal import tell
 
 SAMPLES = 1200
-"""A side's, by default."""
+"""How many outputs are drawn from a model that samples, unless the user gives the epochs."""
 BASELINE_SAMPLES = 3600
 """A baseline file is made once, and its luck is then part of every check."""
 _OUTAGE_SHARE = 0.01
@@ -86,7 +87,7 @@ def refuse_outage(side: Side) -> None:
 def trained_for(model: str) -> str:
     provider, _, name = model.partition("/")
     manifest = load_manifest(model_folder(name)) if provider == "local" else None
-    return manifest.task if manifest else "punchline"
+    return manifest.task if manifest else DEFAULT_TASK
 
 
 def run_side(spec: TaskSpec, task: Task, system: SystemSpec) -> Side:
@@ -163,7 +164,7 @@ def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
             f"{spec.name} now. Restore the data and options, or make the baseline again."
         )
     ranking = profile.figures.get(profile.benchmark.ranking)
-    signatures = [scorer.__dict__.get("signature") for scorer in task.scorer or []]
+    signatures = map(signature_of, task.scorer or [])
     if ranking and ranking.signature not in signatures:
         raise UserError(
             f"The stored run has another signature of `{ranking.measure.name}` than the task now "

@@ -14,22 +14,8 @@ from witbench.harness.statistics import holm, paired
 Verdict = Literal["pass", "regression", "inconclusive"]
 
 ALPHA = 0.025
-MARGIN = 5.0
-MARGINS = {"bleu": 1.0, "chrf": 1.0}
-COLLAPSES = {
-    "empty": ("failed",),
-    "repeated": ("repeated", "repeated_exactly", "repetition", "no_loop"),
-    "copied": ("not_copied", "copies_prompt", "copies_corpus", "copies_own_data"),
-    "wrong-language": ("in_language", "untranslated"),
-    "insulting": ("insults",),
-    "malformed": ("success",),
-}
-"""The kinds of bad output, each with the measures that show it."""
-FORM_MARGIN = 15.0
-"""A joke is harder to read as well formed than a plain answer is, so `success` gets more room."""
-
 COLLAPSE_SHARE = 0.2
-"""Of alpha. A collapse is large and needs little, which leaves the rest to the chosen metrics."""
+"""The part of alpha that the collapse tests get. A collapse is large, and so needs little."""
 
 
 @dataclass(frozen=True)
@@ -64,15 +50,17 @@ def judge(
         _require(name, baseline, candidate)
     chosen = [_finding(baseline, candidate, n, margin, alpha) for n, margin in margins.items()]
     ranking = baseline.benchmark.ranking
-    kinds = {ranking: "poorer"} | {n: kind for kind, names in COLLAPSES.items() for n in names}
     watched = [
-        replace(_finding(baseline, candidate, name, _collapse_margin(name), alpha), collapse=kind)
-        for name, kind in kinds.items()
-        if name in shared and name not in margins
+        replace(
+            _finding(baseline, candidate, m.name, m.collapse_margin, alpha),
+            collapse=m.collapse or "poorer",
+        )
+        for m in (baseline.figures[name].measure for name in shared if name not in margins)
+        if m.collapse or m.name == ranking
     ]
     # A system that has turned funny may well lose form, which rewards the obvious.
-    if any(each.metric == ranking and each.loss < -MARGIN for each in chosen + watched):
-        watched = [each for each in watched if each.metric != "success"]
+    if any(f.metric == ranking and f.loss < -f.margin for f in chosen + watched):
+        watched = [each for each in watched if each.collapse != "malformed"]
     chosen = [_decided(each, alpha) for each in _corrected(chosen, 1 - COLLAPSE_SHARE)]
     watched = [_decided(each, alpha) for each in _corrected(watched, COLLAPSE_SHARE)]
     findings = chosen + watched
@@ -91,10 +79,6 @@ def overall(findings: Sequence[Finding]) -> Verdict:
 def at_stake(metric: str, baseline: float) -> float:
     """The most that can be lost."""
     return baseline if direction(metric) > 0 else 100 - baseline
-
-
-def _collapse_margin(metric: str) -> float:
-    return FORM_MARGIN if metric == "success" else MARGIN
 
 
 def _require(metric: str, baseline: Profile, candidate: Profile) -> None:

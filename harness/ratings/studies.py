@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from witbench.harness.benchmarks import definition_of
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
+from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import Scale, scale_named
 
@@ -64,6 +66,8 @@ class Study(BaseModel):
     questions: dict[str, str] = {}
     """By name, as they are worded for raters."""
     task: str = ""
+    """The task of the rated runs: a name, or FILE.py@NAME."""
+    prompt_name: str = ""
     language: str = ""
     entrants: list[Entrant] = []
     """Empty for ratings that were collected elsewhere."""
@@ -77,4 +81,6 @@ class Study(BaseModel):
 
     @property
     def context_name(self) -> str:
-        return {"punchline": "set-up", "wordplay": "English"}.get(self.task, "topic")
+        """What raters see the prompt called."""
+        load_plugins()
+        return self.prompt_name or definition_of(self.task).prompt_name

@@ -1,13 +1,21 @@
 """Putting an item to a model."""
 
-from inspect_ai.model import ModelOutput, get_model
+from typing import Any
+
+from inspect_ai.model import Model, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import PrerequisiteError, hide_key_in_errors, plain_errors
 from witbench.harness.items import KEY, Cue, Item
+from witbench.harness.models.manifest import manifest_of
 from witbench.harness.runs.systems import provider_of
 
+BATCH = 512
+HOSTED_RETRIES = 6
+
+_BATCHED = {"local", "control", "replay", "deepl"}
+_SELF_HOSTED = {"hf", "vllm", "vllm-completions", "sglang", "ollama", "llama-cpp-python"}
 _ITEM_AT_FAULT = {400, 413, 422}
 _STOPS_THE_RUN = {
     401: "did not accept the key. Check the key",
@@ -63,3 +71,19 @@ def _http_status(error: BaseException | None) -> int | None:
     while error and not hasattr(error, "status_code"):
         error = error.__cause__
     return getattr(error, "status_code", None)
+
+
+def default_settings(model: Model | None, decoding: dict[str, float]) -> dict[str, Any]:
+    """Fit a task's decoding settings to the provider of the model that is to answer."""
+    provider = provider_of(str(model))
+    if (manifest := manifest_of(model)) and manifest.decoding:
+        # The checkpoint's own settings, which the provider applies, come before the task's.
+        decoding = {}
+    if provider in _BATCHED:
+        # Inspect would otherwise start with 20 samples at a time, and starve the batches.
+        return {"max_connections": BATCH, **({} if provider == "deepl" else decoding)}
+    settings = {"temperature": 1.0, "max_retries": HOSTED_RETRIES, **decoding}
+    if provider not in _SELF_HOSTED:
+        # A hosted reasoning model would spend so low a limit before it answers.
+        del settings["max_tokens"]
+    return settings

@@ -16,7 +16,7 @@ from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY
-from witbench.harness.measures import MEASURES, Facts
+from witbench.harness.measures import SCORERS, Facts
 from witbench.harness.runs.forking import map_on_cores
 from witbench.harness.runs.samples import Sample, read_samples
 from witbench.harness.runs.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
@@ -113,6 +113,7 @@ def _run_or_error(path: Path) -> Run | UserError:
 
 
 def read_run(path: Path) -> Run:
+    load_plugins()
     log = read_finished_log(path, header_only=True)
     with reading(path):
         samples = read_samples(path)
@@ -184,16 +185,15 @@ def _require_samples(path: Path, samples: Sequence[object] | None) -> None:
 
 def scorer_of(key: str) -> str:
     """Rescoring appends `success1` after `success`."""
-    return key if key in MEASURES else key.rstrip("0123456789")
+    return key if key in SCORERS else key.rstrip("0123456789")
 
 
 def _scores(path: Path, samples: Sequence[Sample]) -> dict[str, Scored]:
     """A sample that a scorer never reached stays in, with no facts, and so counts as failed."""
-    load_plugins()
     scored, places = {}, [{"epoch": s.epoch, "position": s.item.position} for s in samples]
     # Of two scores by one scorer, the later stands.
     for key in dict.fromkeys(key for sample in samples for key in sample.scores or {}):
-        if (name := scorer_of(key)) not in MEASURES:
+        if (name := scorer_of(key)) not in SCORERS:
             continue
         outputs: list[Facts] = [
             place | sample.facts(key) for place, sample in zip(places, samples, strict=True)

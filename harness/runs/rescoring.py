@@ -1,22 +1,20 @@
 """Scoring stored outputs again, with only the scorers that they lack."""
 
-import inspect
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from inspect_ai import Task, score
 from inspect_ai.log import EvalLog, write_eval_log
 from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_info
 
-from witbench.harness.inspect_glue import PrerequisiteError, registry_lookup
+from witbench.harness.inspect_glue import PrerequisiteError, signature_of
 from witbench.harness.items import KEY
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS
 from witbench.harness.runs.logs import MixedScores, Run, read_finished_log, read_run, scorer_of
 from witbench.harness.runs.suites import TaskSpec
 from witbench.harness.runs.upgrades import FORMER_RANKING, RANKING
@@ -40,15 +38,12 @@ def with_wit(run: Run, also: Sequence[str] = ()) -> Run:
     """
     if run.benchmark.ranking != FORMER_RANKING or FORMER_RANKING not in run.scores:
         return run
-    options = {k: v for k, v in run.benchmark.options.items() if v is not None}
-    options["task"], wanted = run.benchmark.task, {}
-    for name in [RANKING, *(name for name in also if name in run.scores)]:
-        factory: Any = registry_lookup("scorer", f"witbench/{name}")
-        accepted = inspect.signature(factory).parameters.keys() & options.keys()
-        try:
-            wanted[name] = factory(**{option: options[option] for option in accepted})
-        except PrerequisiteError:
-            return run
+    options = run.benchmark.options | {"task": run.benchmark.task}
+    names = [RANKING, *(name for name in also if name in run.scores)]
+    try:
+        wanted = {name: SCORERS[name].build(options) for name in names}
+    except PrerequisiteError:
+        return run
     tell(
         f"Scoring {run.system.name} with `wit`, which its log lacks. To store that: inspect score "
         f"{run.log} --scorer witbench/wit -S task={run.benchmark.task} --action append"
@@ -86,7 +81,7 @@ def _unmixed_run(path: Path) -> Run | None:
 
 def _lacking(run: Run | None, wanted: dict[str, Scorer]) -> int:
     stored = {scored.signature for scored in run.scores.values()} if run else set()
-    return len({_signature(scorer) for scorer in wanted.values()} - stored)
+    return len({signature_of(scorer) for scorer in wanted.values()} - stored)
 
 
 def _rescored(log: EvalLog, wanted: dict[str, Scorer]) -> EvalLog:
@@ -105,7 +100,7 @@ def _is_current(log: EvalLog, name: str, scorer: Scorer) -> bool:
         for key, stored in (sample.scores or {}).items()
         if scorer_of(key) == name
     }
-    return signatures == {_signature(scorer)}
+    return signatures == {signature_of(scorer)}
 
 
 def _drop_scores(log: EvalLog, goes: Callable[[str], bool]) -> None:
@@ -122,8 +117,4 @@ def _drop_scores(log: EvalLog, goes: Callable[[str], bool]) -> None:
 
 def _scorers(task: Task) -> dict[str, Scorer]:
     named = {registry_info(each).name.rpartition("/")[2]: each for each in task.scorer or []}
-    return {name: scorer for name, scorer in named.items() if name in MEASURES}
-
-
-def _signature(scorer: Scorer) -> str:
-    return str(scorer.__dict__["signature"])
+    return {name: scorer for name, scorer in named.items() if name in SCORERS}

@@ -15,8 +15,8 @@ from inspect_ai.model import Model
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_files
-from witbench.harness.inspect_glue import load_plugins, registry_lookup, server_of
-from witbench.harness.measures import MEASURES
+from witbench.harness.inspect_glue import registry_lookup, server_of
+from witbench.harness.measures import scoring_options
 from witbench.harness.models.hub import PINNED, model_identity
 from witbench.harness.runs.logs import read_finished_log
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
@@ -59,7 +59,9 @@ class Plan:
 
     @property
     def _label(self) -> str:
-        return re.sub(r"[^\w.-]+", "-", f"{self.spec.name}-{self.system.model}")[:100]
+        return re.sub(r"[^\w.-]+", "-", f"{self.spec.name.rpartition('@')[2]}-{self.system.model}")[
+            :100
+        ]
 
     @cached_property
     def _solver(self) -> list[object] | None:
@@ -68,16 +70,6 @@ class Plan:
         ranker = self.system.solver_args.get("ranker")
         weights = model_identity(str(ranker)) if ranker else PINNED
         return [digest_files(solver_files(self.system.solver)), weights]
-
-
-def scoring_options() -> set[str]:
-    """A task hands on to its scorers the options that they have a parameter for."""
-    load_plugins()
-    factories: list[Any] = [
-        registry_lookup("scorer", f"witbench/{name}") or registry_lookup("scorer", name)
-        for name in MEASURES
-    ]
-    return {"scorers"}.union(*(inspect.signature(each).parameters for each in factories if each))
 
 
 def solver_files(solver: str) -> list[Path]:

@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import runpy
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +23,7 @@ from inspect_ai.solver import SolverSpec
 from inspect_ai.util import DisplayType
 
 from witbench.harness import workspace
+from witbench.harness.benchmarks import TASKS, TaskDefinition, definition_of
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
 from witbench.harness.models import spare
@@ -42,11 +45,36 @@ class FullDisk(UserError):
     """It stops every system, not only the one that met it."""
 
 
-def build_task(spec: TaskSpec) -> Task:
+def load_definition(source: str) -> TaskDefinition:
+    """Find a task's definition by its name, or as FILE.py@NAME."""
+    _task_function(source)
+    return definition_of(re.split("[@/]", source)[-1])
+
+
+def _task_function(source: str) -> Any:
     load_plugins()
-    factory: Any = registry_lookup("task", _qualified(spec.name))
-    if factory is None:
-        raise UserError(f"There is no task {spec.name!r}. Use a witbench task, such as punchline.")
+    file, _, name = source.rpartition("@")
+    found = _task_file(file).get(name) if file else registry_lookup("task", _qualified(name))
+    if found is None:
+        raise UserError(
+            f"There is no task {source!r}. Give FILE.py@NAME, or one of: {', '.join(TASKS)}."
+        )
+    return found
+
+
+def _task_file(file: str) -> dict[str, Any]:
+    if not (path := workspace.user_path(file)).is_file():
+        raise UserError(f"There is no task file {path}. Restore it, or name the task anew.")
+    # Inspect too lets a task file import those beside it.
+    sys.path.insert(0, str(path.parent))
+    try:
+        return runpy.run_path(str(path), run_name=path.stem)
+    finally:
+        sys.path.remove(str(path.parent))
+
+
+def build_task(spec: TaskSpec) -> Task:
+    factory = _task_function(spec.name)
     # A task from another package may not check its options.
     with as_user_error(TypeError):
         inspect.signature(factory).bind(**spec.options)
@@ -187,4 +215,7 @@ def as_user_error(*also: type[Exception]) -> Iterator[None]:
 
 
 def _qualified(task: str) -> str:
+    if "@" in task:
+        file, _, name = task.rpartition("@")
+        return f"{workspace.user_path(file)}@{name}"
     return task if "/" in task else f"witbench/{task}"

@@ -9,6 +9,7 @@ from inspect_ai.model import GenerateConfig
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from witbench.harness import workspace
+from witbench.harness.benchmarks import TASK_FILE
 from witbench.harness.errors import UserError, invalid_fields
 from witbench.harness.tables.text_files import read_text
 
@@ -26,6 +27,9 @@ class TaskSpec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
+        if isinstance(value, dict) and (file := value.get(TASK_FILE)):
+            name = value["name"] if "@" in value["name"] else f"{file}@{value['name']}"
+            return {key: each for key, each in value.items() if key != TASK_FILE} | {"name": name}
         return {"name": value} if isinstance(value, str) else value
 
     @property

@@ -17,8 +17,6 @@ TRANSPORT_SETTINGS = frozenset(
 )
 """The fields of Inspect's `GenerateConfig` that cannot change an output."""
 
-CONTROLS = ("reference", "shuffled", "echo", "truncated", "constant", "template", "literal")
-
 
 @dataclass(frozen=True)
 class System:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from witbench.harness.measures import Array, Measure, direction
+from witbench.harness.measures import Array, Measure
 from witbench.harness.statistics import Estimate
 from witbench.scorers.calibration import correlation
 from witbench.scorers.calibration.material import Output
@@ -57,7 +57,7 @@ def agreement_by_system(
     people = np.array([system.rating for system in systems.values()])
     if (spearman := correlation.with_the_mean(figures, people[:, None].tolist())) is None:
         return None
-    gap, pairs = resolution(direction(measure.name) * figures, people)
+    gap, pairs = resolution(measure.direction * figures, people)
     return SystemAgreement(spearman, gap, pairs, dict(zip(systems, figures.tolist(), strict=True)))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
@@ -22,7 +22,7 @@ def calibrate(
     *,
     ratings: str | None = None,
     study: str | None = None,
-    task: Literal["punchline", "open_joke", "topical_ru", "wordplay"] | None = None,
+    task: str | None = None,
     scorers: str | None = None,
     grader: str | None = None,
     changes: Annotated[list[str] | None, Parameter(name="--set", negative="")] = None,
@@ -36,7 +36,7 @@ def calibrate(
     Args:
         ratings: A rating file, cleancomedy-gold or cleancomedy-gold-ru.
         study: A stored study instead. With neither, the workspace's only one.
-        task: Whose scorers to use. The default goes by the texts' language and prompts.
+        task: A name, or FILE.py@NAME. The default goes by the texts' language and prompts.
         scorers: Their names, with commas. The default is every one that applies.
         grader: The Inspect model behind `judge`, which is left out without one.
         changes: An option of a scorer, such as encoder=NAME.
@@ -48,11 +48,12 @@ def calibrate(
     settings = parse_settings(changes) | ({"grader": grader} if grader else {})
     names = [each.strip() for each in (scorers or "").split(",") if each.strip()]
     rated = _rated(ratings, study, options)
-    chosen = task or rated.task or likely_task(rated.texts)
-    bench = Bench(rated, prepare(rated, chosen), controls)
+    chosen = task or rated.task or likely_task(rated.texts).name
+    material = prepare(rated, chosen)
+    bench = Bench(rated, material, controls)
     found = asyncio.run(bench.calibrate(names, settings))
     stem = re.sub(r"\W+", "-", re.sub(r"\.\w{3,5}$", "", rated.label))[:80]
-    name = name or f"calibration-{stem}-{chosen}"
+    name = name or f"calibration-{stem}-{material.task.name}"
     write_tables(name, found.as_markdown(), found.as_csv(), found.as_json())
     print(found.as_json() if as_json else found.as_markdown(), end="")
 

@@ -1,6 +1,5 @@
 """Rated texts as the items of a task, and the controls' answers to a sample of them."""
 
-import asyncio
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -9,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from inspect_ai.model import ChatMessageUser, get_model
-
+from witbench.harness.benchmarks import TaskDefinition
+from witbench.harness.data.controls import control_answer
 from witbench.harness.data.russian import nouns
 from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
-from witbench.harness.items import KEY, Cue, Item
-from witbench.harness.runs.running import build_task
+from witbench.harness.items import KEY, Item, Kind
+from witbench.harness.runs.running import build_task, load_definition
 from witbench.harness.runs.suites import TaskSpec
 from witbench.harness.text import words
 from witbench.scorers.calibration.correlation import MIN_TEXTS
@@ -31,7 +30,7 @@ class Output(NamedTuple):
 
 @dataclass(frozen=True)
 class Material:
-    task: str
+    task: TaskDefinition
     outputs: dict[Text, Output]
     """An item's position is its output's place here."""
     sound: list[Item]
@@ -40,8 +39,11 @@ class Material:
     notes: list[str]
 
 
-def prepare(rated: Rated, task: str) -> Material:
-    texts, language = rated.texts, rated.language or "fr"
+def prepare(rated: Rated, source: str) -> Material:
+    """`source` is the task's name, or FILE.py@NAME."""
+    if not (task := load_definition(source)).columns:
+        raise UserError(f"{source} does not say what its data is. Give its definition `columns`.")
+    texts, language = rated.texts, rated.language or task.language
     references = {t.prompt: t.answer for t in texts if t.system == REFERENCE and t.prompt}
     if not all(text.prompt in references for text in texts):
         references = {}
@@ -55,12 +57,14 @@ def prepare(rated: Rated, task: str) -> Material:
     rows = {text: row for text, row in rows.items() if all(map(words, row.values()))}
     if len(rows) < MIN_TEXTS:
         raise UserError(
-            f"Under {MIN_TEXTS} texts of {rated.label} suit {task}. Try another --task."
+            f"Under {MIN_TEXTS} texts of {rated.label} suit {task.name}. Try another --task."
         )
     data = [
         _row(task, t._replace(answer=references.get(t.prompt, t.answer)), language) for t in rows
     ]
-    items, controls = _built(task, data, language)
+    items, controls = _built(
+        source, data, {"language": language} if "{language}" in task.columns else {}
+    )
     systems = {name: run for run, name in enumerate(dict.fromkeys(t.system for t in rows), 1)}
     outputs: dict[Text, Output] = {}
     for number, (text, row) in enumerate(rows.items()):
@@ -68,10 +72,10 @@ def prepare(rated: Rated, task: str) -> Material:
             changes = {"position": len(outputs), "references": item.references * bool(references)}
             *_, answer = row.values()
             outputs[text] = Output(item.model_copy(update=changes), answer, systems[text.system])
-    keywords = sum(not text.prompt for text in rows) * (task == "topical_ru")
+    keywords = sum(not text.prompt for text in rows) * (task.kind is Kind.TOPICAL_JOKE)
     counted = {
         "rated texts are controls or references, and are left out": len(texts) - len(wanted),
-        f"rated texts cannot be items of {task}, and are left out": len(wanted) - len(outputs),
+        f"rated texts cannot be items of {task.name}, and are left out": len(wanted) - len(outputs),
         "jokes have no topic, so each one's main noun stands in": keywords,
     }
     notes = [f"{count:,} {what}." for what, count in counted.items() if count]
@@ -79,29 +83,27 @@ def prepare(rated: Rated, task: str) -> Material:
     return Material(task, outputs, sound, controls, notes)
 
 
-def _row(task: str, text: Text, language: str) -> dict[str, str]:
-    """As in a user's file for the task, with the answer last."""
+def _row(task: TaskDefinition, text: Text, language: str) -> dict[str, str]:
+    """Lay a text out as a row of the task's data, with the answer last."""
     _, prompt, answer = text
-    if task == "punchline":
-        setup, punchline = (prompt, answer) if prompt else two_parts(answer)
-        return {"setup": setup, "punchline": punchline}
-    if task == "open_joke":
-        return {"text": text.whole}
-    if task == "topical_ru":
-        counts = Counter(() if prompt else nouns(answer) or words(answer))
-        keyword = max(counts, key=lambda noun: (counts[noun], len(noun)), default="")
-        return {"topic": prompt or keyword, "text": answer}
-    return {"en": prompt, language: answer}
+    cells = [prompt, answer]
+    if task.kind is Kind.WHOLE_JOKE:
+        cells = [text.whole]
+    elif task.kind is Kind.CONTINUATION and not prompt:
+        cells = list(two_parts(answer))
+    elif task.kind is Kind.TOPICAL_JOKE and not prompt:
+        counts = Counter(nouns(answer) or words(answer))
+        cells[0] = max(counts, key=lambda noun: (counts[noun], len(noun)), default="")
+    return {n.format(language=language): c for n, c in zip(task.columns, cells, strict=True)}
 
 
 def _built(
-    task: str, rows: Sequence[dict[str, str]], language: str
+    task: str, rows: Sequence[dict[str, str]], options: dict[str, str]
 ) -> tuple[dict[str, Item], list[str]]:
     """The task's own items, by the number of their row, and the controls that it has."""
     with TemporaryDirectory() as folder:
         path = Path(folder) / "rated.json"
         path.write_text(json.dumps([{"id": str(n), **row} for n, row in enumerate(rows)]))
-        options = {"language": language} if task == "wordplay" else {}
         spec = {"name": task, "data": str(path), "scorers": "none", **options}
         built = build_task(TaskSpec.model_validate(spec))
     items = [Item.model_validate((sample.metadata or {})[KEY]) for sample in built.dataset]
@@ -109,12 +111,5 @@ def _built(
     return by_row, (built.metadata or {})[KEY]["controls"]
 
 
-async def control_outputs(control: str, items: Sequence[Item]) -> list[Output]:
-    model = get_model(f"control/{control}", memoize=False)
-
-    async def answer(item: Item) -> Output:
-        message = ChatMessageUser(content=item.instruction)
-        Cue(item=item, epoch=1).attach_to(message)
-        return Output(item, (await model.generate([message])).completion)
-
-    return await asyncio.gather(*map(answer, items))
+def control_outputs(control: str, items: Sequence[Item]) -> list[Output]:
+    return [Output(item, control_answer(control, item) or "") for item in items]

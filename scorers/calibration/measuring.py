@@ -1,7 +1,6 @@
 """Running every registered scorer on the rated texts and on the controls."""
 
 import asyncio
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,9 +11,8 @@ from inspect_ai.solver import TaskState
 
 from witbench.harness.answers import VERBATIM
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import load_plugins, registry_lookup
-from witbench.harness.items import KEY
-from witbench.harness.measures import MEASURES, Facts, Measure, direction
+from witbench.harness.items import KEY, Kind
+from witbench.harness.measures import SCORERS, Facts, Measure, choose_scorers
 from witbench.harness.runs.running import as_user_error
 from witbench.harness.statistics import estimate
 from witbench.harness.terminal import tell
@@ -53,22 +51,27 @@ class Bench:
 
     async def calibrate(self, names: Sequence[str], options: Mapping[str, Any]) -> Calibration:
         """Without `names`, every scorer that applies. One that was asked for must apply."""
-        factories = _factories(names, options)
+        usual = [
+            name
+            for name, scorer in SCORERS.items()
+            if scorer.measures and (name not in _ONLY_WHEN_ASKED or options.keys() & scorer.options)
+        ]
+        chosen = choose_scorers(names or usual, options)
         for control in self._material.controls if self._sound else ():
-            self._spoiled[control] = list(map(_state, await control_outputs(control, self._sound)))
+            self._spoiled[control] = list(map(_state, control_outputs(control, self._sound)))
         rows, skipped = dict[str, Row](), dict[str, str]()
-        for name, factory in factories.items():
+        for name, scorer in chosen.items():
             try:
                 with as_user_error():
-                    given = _accepted(factory, {**options, "task": self._material.task})
-                    rows |= await self._rows(name, factory(**given))
+                    built = scorer.build({**options, "task": self._material.task.name})
+                    rows |= await self._rows(name, built)
             except UserError as error:
-                if names or _accepted(factory, options):
+                if names or options.keys() & scorer.options:
                     raise
                 skipped[name] = str(error)
         return Calibration(
             data=self._rated.label,
-            task=self._material.task,
+            task=self._material.task.name,
             question=self._rated.question,
             texts=len(self._panel),
             ratings=sum(map(len, self._panel)),
@@ -86,7 +89,7 @@ class Bench:
         if name in _NEED_A_PROMPT and not outputs[0].item.plain:
             raise UserError("It needs a prompt. Give --task punchline to divide the jokes.")
         if name in _FIT_WITHOUT_A_REFERENCE and not outputs[0].item.references:
-            if self._material.task != "punchline":
+            if self._material.task.kind is not Kind.CONTINUATION:
                 raise UserError("It compares punchlines with references, and there are none.")
             states = [
                 _state(o._replace(item=o.item.model_copy(update={"references": [o.text]})))
@@ -102,7 +105,7 @@ class Bench:
                 "out of fold, by the model that was fitted without it."
             )
         controls = {c: await _all_facts(scorer, own) for c, own in self._spoiled.items()}
-        rows = {m.name: self._row(name, m, facts, controls) for m in MEASURES[name]}
+        rows = {m.name: self._row(name, m, facts, controls) for m in SCORERS[name].measures}
         return {measure: row for measure, row in rows.items() if row}
 
     def _row(
@@ -117,35 +120,13 @@ class Bench:
         return Row(
             scorer=scorer,
             signature=facts[0].get("signature", ""),
-            lower_is_better=direction(measure.name) < 0,
+            lower_is_better=measure.lower_is_better,
             figure=figure,
             with_the_mean=correlation.with_the_mean(scores, self._panel),
             with_the_rest=correlation.with_the_rest(scores, self._panel),
             controls={c: estimate(measure, measure.by_item(own)) for c, own in controls.items()},
             by_system=agreement_by_system(measure, by_item, self._systems),
         )
-
-
-def _factories(names: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
-    load_plugins()
-    known: dict[str, Any] = {
-        name: registry_lookup("scorer", f"witbench/{name}") or registry_lookup("scorer", name)
-        for name, measures in MEASURES.items()
-        if measures
-    }
-    if unknown := [name for name in names if name not in known]:
-        raise UserError(f"There is no scorer {unknown[0]!r}. Choose from: {', '.join(known)}.")
-    names = names or [n for n in known if n not in _ONLY_WHEN_ASKED or _accepted(known[n], options)]
-    taken = {option for name in names for option in _accepted(known[name], options)} - {"task"}
-    if unused := options.keys() - taken:
-        raise UserError(f"No chosen scorer takes `{min(unused)}`. Leave it out, or add the scorer.")
-    return {name: known[name] for name in names}
-
-
-def _accepted(factory: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: options[name] for name in inspect.signature(factory).parameters if name in options
-    }
 
 
 def _state(output: Output) -> TaskState:

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from witbench.harness import workspace
+from witbench.harness.benchmarks import TASKS, TaskDefinition
 from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpus_files import fetch
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.items import Kind
 from witbench.harness.ratings.analysis.attribution import by_question
 from witbench.harness.ratings.importing.files import FileOptions, Rating, read_ratings
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale
@@ -135,14 +138,18 @@ def _sides(rating: Rating, is_vote: bool) -> tuple[Text, ...]:
     return tuple(Text(system, one_line(rating.context), one_line(text)) for system, text in sides)
 
 
-def likely_task(texts: Sequence[Text]) -> str:
+def likely_task(texts: Sequence[Text]) -> TaskDefinition:
+    """Choose a task by the texts' language, and by whether they have prompts."""
     sample = [text for text in texts if text.answer][:_LANGUAGE_SAMPLE]
     half = len(sample) / 2
     prompted = sum(bool(text.prompt) for text in sample) > half
     if sum(is_in("en", text.answer) for text in sample) > half:
-        return "punchline" if prompted else "open_joke"
-    if sum(is_in("ru", text.answer) for text in sample) > half:
-        return "topical_ru"
-    if prompted:
-        return "wordplay"
-    raise UserError("The texts read as neither English nor Russian. If they are, give --task.")
+        kind = Kind.CONTINUATION if prompted else Kind.WHOLE_JOKE
+    elif sum(is_in("ru", text.answer) for text in sample) > half:
+        kind = Kind.TOPICAL_JOKE
+    elif prompted:
+        kind = Kind.TRANSLATION
+    else:
+        raise UserError("The texts read as neither English nor Russian. If they are, give --task.")
+    load_plugins()
+    return next(task for task in TASKS.values() if task.kind is kind)

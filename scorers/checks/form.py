@@ -4,27 +4,38 @@ from collections.abc import Sequence
 from typing import Any
 
 from witbench.harness.answers import Answer
+from witbench.harness.benchmarks import definition_of
 from witbench.harness.errors import UserError
-from witbench.harness.measures import Facts
+from witbench.harness.items import Kind
+from witbench.harness.measures import Facts, check
 from witbench.harness.text import normalise, words
 from witbench.scorers import copying
 from witbench.scorers.checks.freshness import repeats, sameness
 from witbench.scorers.checks.language import is_in
 from witbench.scorers.checks.repetition import is_repetitive
-from witbench.scorers.joke_model import Chances, JokeModel, find_joke_model, malformation
+from witbench.scorers.joke_model import LANGUAGES, Chances, JokeModel, malformation
 
 VERSION = 2
 MIN_JOKE_WORDS = 4
-CHECKS = ("in_language", "whole", "fluent", "no_loop", "fits", "not_plain", "not_copied")
-LANGUAGES = {"punchline": "en", "open_joke": "en", "topical_ru": "ru"}
+CHECKS = (
+    check("in_language", "the share of outputs in the task's language", collapse="wrong-language"),
+    check("whole", "the share of outputs that are not cut short"),
+    check("fluent", "the share of outputs that are not garbled"),
+    check("no_loop", "the share of outputs that do not loop", collapse="repeated"),
+    check("fits", "the share of outputs that go with their prompt"),
+    check("not_plain", "the share of outputs that your own heads do not find earnest"),
+    check("not_copied", "the share of outputs not copied from prompt or corpus", collapse="copied"),
+)
 
 _CHECK_OF_KIND = {"cut": "whole", "garbled": "fluent", "unrelated": "fits"}
 
 
-def joke_model_for(task: str, name: str | None) -> JokeModel:
-    if task not in LANGUAGES:
-        raise UserError(f"`wit` and `success` cannot judge {task}. Leave them out.")
-    return find_joke_model(name, LANGUAGES[task])
+def joke_language(task: str, scorer: str) -> str:
+    """Give the language of a task's jokes, and refuse a task that `scorer` has no model for."""
+    definition = definition_of(task)
+    if definition.kind is Kind.TRANSLATION or definition.language not in LANGUAGES:
+        raise UserError(f"`{scorer}` cannot judge {task}. Leave it out.")
+    return definition.language
 
 
 def read_answers(model: JokeModel, answers: Sequence[Answer]) -> list[Chances]:
@@ -52,11 +63,11 @@ def all_checks(answer: Answer, learnt: dict[str, bool]) -> dict[str, bool]:
         "whole": learnt["whole"] and not answer.cut_off,
         "not_copied": not copied and copying.copied_from_corpus(answer) is None,
     }
-    if answer.item.task == "open_joke":
+    if answer.item.kind is Kind.WHOLE_JOKE:
         own, given = words(text), words(answer.item.first_words)
         checks["whole"] &= len(own) >= MIN_JOKE_WORDS
         checks["fits"] &= "".join(own).startswith("".join(given))
-    return {name: checks[name] for name in CHECKS if name in checks}
+    return {each.name: checks[each.name] for each in CHECKS if each.name in checks}
 
 
 def facts_of(answer: Answer, checks: dict[str, bool]) -> dict[str, Any]:

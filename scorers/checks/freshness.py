@@ -9,6 +9,7 @@ from typing import Any
 
 from witbench.harness.answers import Answer
 from witbench.harness.hashing import digest
+from witbench.harness.items import Kind
 from witbench.harness.measures import Facts
 from witbench.harness.text import content_words, ngrams, normalise, words
 
@@ -30,9 +31,9 @@ def sameness_key(text: str) -> str | None:
 def sameness(answer: Answer) -> dict[str, Any]:
     """The facts that `repeats` reads. A whole joke is the same joke when it is reworded."""
     facts: dict[str, Any] = {"key": sameness_key(answer.text)}
-    if answer.item.task != "wordplay":
+    if answer.item.kind is not Kind.TRANSLATION:
         facts["frame"] = frame_of(answer.item.plain, answer.text)
-    if answer.item.task == "open_joke":
+    if answer.item.kind is Kind.WHOLE_JOKE:
         facts["gist"] = sorted(content_words(answer.text))
     return facts
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from inspect_ai.scorer import Scorer
 
-from witbench.harness.measures import share
+from witbench.harness.measures import fault
 from witbench.harness.text import ngrams, words
 from witbench.scorers.wrapper import measured_by, yes_or_no
 
@@ -20,7 +20,7 @@ def is_repetitive(text: str) -> bool:
     return (again >= 3 and again >= 0.3 * trigrams.total()) or bool(_STUTTER.search(text))
 
 
-@measured_by(share("repetition"))
+@measured_by(fault("repetition", "the share of outputs that loop", collapse="repeated"))
 def repetition() -> Scorer:
     """The share of outputs that loop."""
     return yes_or_no("repetition", VERSION, lambda answer: is_repetitive(answer.text))

@@ -4,7 +4,7 @@ import re
 
 from inspect_ai.scorer import Scorer
 
-from witbench.harness.measures import share
+from witbench.harness.measures import fault
 from witbench.scorers.wrapper import measured_by, yes_or_no
 
 VERSION = 1
@@ -15,7 +15,7 @@ def looks_unfinished(text: str) -> bool:
     return bool(_OPEN_END.search(text[-2:])) or text.count("«") > text.count("»")
 
 
-@measured_by(share("unfinished"))
+@measured_by(fault("unfinished", "the share of outputs that break off"))
 def unfinished() -> Scorer:
     """The share of outputs that hit the token limit, or end with no closing mark."""
     return yes_or_no("unfinished", VERSION, lambda a: a.cut_off or looks_unfinished(a.text))

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 
 from inspect_ai.scorer import Scorer
 
@@ -19,7 +18,7 @@ def matches_exactly(text: str, references: Iterable[str]) -> bool:
     return own in theirs
 
 
-@measured_by(replace(share("exact_match"), uses_reference=True))
+@measured_by(share("exact_match", "the share of outputs equal to a reference", uses_reference=True))
 def exact_match() -> Scorer:
     """The accuracy of the three-step paper."""
     return yes_or_no(

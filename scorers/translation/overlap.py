@@ -35,6 +35,7 @@ def _measure(name: str, width: int) -> Measure:
         statistics,
         lambda sums: np.apply_along_axis(score, -1, sums),
         meaning="how much of the references' wording the translations have",
+        margin=1,
         uses_reference=True,
     )
 

@@ -29,7 +29,14 @@ def _statistics(outputs: Sequence[Facts]) -> list[tuple[bool, bool]]:
     return [(facts.get("found", False), facts.get("known", True)) for facts in outputs]
 
 
-@measured_by(Measure("pun_location", _statistics, uses_reference=True))
+@measured_by(
+    Measure(
+        "pun_location",
+        _statistics,
+        meaning="the share of outputs that hold a reference's pun word",
+        uses_reference=True,
+    )
+)
 def pun_location() -> Scorer:
     """The share of the items whose references have marked pun words."""
     return in_batches(lambda answers: [_facts(a) for a in answers], f"pun_location:{VERSION}")

@@ -2,7 +2,7 @@
 
 from inspect_ai.scorer import Scorer
 
-from witbench.harness.measures import share
+from witbench.harness.measures import fault
 from witbench.scorers.checks.language import reads_as_english
 from witbench.scorers.copying import copies_prompt
 from witbench.scorers.wrapper import measured_by, yes_or_no
@@ -14,7 +14,9 @@ def is_untranslated(source: str, text: str, language: str) -> bool:
     return copies_prompt(source, text) or reads_as_english(text, rather_than=language)
 
 
-@measured_by(share("untranslated"))
+@measured_by(
+    fault("untranslated", "the share of outputs still in English", collapse="wrong-language")
+)
 def untranslated() -> Scorer:
     """The share of outputs that repeat their source or are other English text."""
     return yes_or_no(

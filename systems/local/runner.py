@@ -10,7 +10,7 @@ from inspect_ai.model import ChatCompletionChoice, ChatMessageAssistant, ModelOu
 from witbench.harness.answers import VERBATIM
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
-from witbench.harness.items import Cue, Item
+from witbench.harness.items import Cue, Item, Kind
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.local.backends import Backend
 from witbench.systems.local.checkpoints import Checkpoint
@@ -84,7 +84,8 @@ class Runner:
             return CHAT if self._engine.tokenizer.chat_template else LEAD_IN
         # T5 learnt translation under a prefix, which its configuration names.
         tasks = getattr(self._engine.config, "task_specific_params", None) or {}
-        if not (item and item.task == "wordplay" and any("translation" in t for t in tasks)):
+        translates = item and item.kind is Kind.TRANSLATION
+        if not (item and translates and any("translation" in t for t in tasks)):
             return PLAIN
         if not (translation := tasks.get(f"translation_en_to_{item.language}")):
             raise UserError(

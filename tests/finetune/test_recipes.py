@@ -7,6 +7,7 @@ import pytest
 from safetensors.torch import load_file
 
 from witbench.harness.data.corpora import load_jokes
+from witbench.harness.items import Kind
 from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.harness.text import words
 from witbench.systems.engine.engine import Engine
@@ -35,7 +36,9 @@ def train(witbench, home):
 
 @pytest.fixture
 def russian_salad(write_csv):
-    known = sorted({w for j in load_jokes("starter", "topical_ru").jokes for w in words(j.text)})
+    known = sorted(
+        {w for j in load_jokes("starter", Kind.TOPICAL_JOKE).jokes for w in words(j.text)}
+    )
     drawn = [random.Random(n).sample(known, 5) for n in range(50)]
     return write_csv([{"topic": w[0], "text": " ".join(w)} for w in drawn], "salad.csv")
 

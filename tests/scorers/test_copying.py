@@ -7,7 +7,7 @@ from inspect_ai.model import ModelOutput
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.jokes import Joke
 from witbench.harness.items import Item
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS
 from witbench.harness.models.manifest import save_training_data
 from witbench.scorers.copying import CopyIndex, copies_prompt, copying
 
@@ -28,7 +28,7 @@ def score(joke, text, corpus=None, training_data=None, position=0):
 
 def figures(*scores):
     outputs = [score.metadata for score in scores]
-    return {measure.name: measure.value(outputs) for measure in MEASURES["copying"]}
+    return {measure.name: measure.value(outputs) for measure in SCORERS["copying"].measures}
 
 
 @pytest.mark.parametrize(

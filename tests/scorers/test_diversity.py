@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from inspect_ai.model import ModelOutput
 
 from witbench.harness.items import Item
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS
 from witbench.scorers.checks.freshness import repeats, sameness_key
 from witbench.scorers.diversity import distinct, diversity
 
@@ -35,6 +35,6 @@ def test_the_scorer_compares_outputs_within_an_epoch_only():
 
     said = [(1, 0, "The cat."), (1, 1, "the CAT"), (2, 0, "The cat."), (2, 1, "")]
     outputs = [asyncio.run(facts(*sample)) for sample in said]
-    assert {measure.name: measure.value(outputs) for measure in MEASURES["diversity"]} == (
+    assert {measure.name: measure.value(outputs) for measure in SCORERS["diversity"].measures} == (
         pytest.approx({"distinct_1": 400 / 6, "distinct_2": 200 / 3, "repeated": 25})
     )

@@ -3,7 +3,7 @@ from inspect_ai.model import ModelOutput
 
 from witbench.harness.answers import Answer
 from witbench.harness.data.corpora import select_jokes
-from witbench.harness.measures import MEASURES
+from witbench.harness.measures import SCORERS
 from witbench.harness.text import first_half
 from witbench.scorers.checks.language import is_in
 from witbench.scorers.encoders.heads import load_heads
@@ -15,7 +15,7 @@ def success_of(items, answer_to):
     answers = [Answer(item, answer_to(item)) for item in items]
     judged = judge(load_heads(built_in_heads(items[0].task)), answers)
     outputs = [{**facts, "epoch": 1, "position": n} for n, facts in enumerate(judged)]
-    return MEASURES["success"][0].value(outputs)
+    return SCORERS["success"].measures[0].value(outputs)
 
 
 def figures(log):

@@ -1,6 +1,7 @@
 import pytest
 
 from witbench.harness.data.corpora import select_jokes, training_split
+from witbench.harness.items import Kind
 from witbench.harness.runs.logs import read_run
 from witbench.systems.engine.engine import Engine
 
@@ -50,9 +51,9 @@ def test_the_same_few_jokes_reworded_rank_low(replay, starter_rows):
 def test_a_joke_with_one_word_changed_is_a_copy_and_the_log_shows_its_source(
     tell, made_up_jokes, write_csv
 ):
-    known = training_split(made_up_jokes, "open_joke")[0].text
+    known = training_split(made_up_jokes, Kind.WHOLE_JOKE)[0].text
     changed = " ".join([*known.split()[:5], "zebra", *known.split()[6:]])
-    ids = [joke.id for joke in select_jokes(made_up_jokes, "test", "open_joke").jokes[:2]]
+    ids = [joke.id for joke in select_jokes(made_up_jokes, "test", Kind.WHOLE_JOKE).jokes[:2]]
     rows = [{"id": ids[0], "output": changed}, {"id": ids[1], "output": "Nothing of the kind."}]
     options = {"data": made_up_jokes, "split": "test", "n": 2, "scorers": "copying"}
     log = tell("replay/x", model_args={"file": write_csv(rows, "outputs.csv")}, **options)

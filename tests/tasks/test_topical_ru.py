@@ -7,6 +7,7 @@ from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.russian import nouns
 from witbench.harness.data.splits import shuffled
 from witbench.harness.inspect_glue import FatalError
+from witbench.harness.items import Kind
 from witbench.scorers.checks.language import is_in
 from witbench.scorers.checks.repetition import is_repetitive
 from witbench.scorers.checks.unfinished import looks_unfinished
@@ -68,7 +69,7 @@ def test_a_chat_reply_gives_the_whole_joke_alone(joke_on, write_csv, reply, answ
 def test_a_copy_from_the_training_split_is_found(joke_on, write_csv):
     rows = [{"topic": "числа", "text": f"Раз {n} два {n + 1} три {2 * n} всё."} for n in range(60)]
     data = write_csv(rows, "own.csv")
-    copied = select_jokes(data, "train", "topical_ru").jokes[0].text
+    copied = select_jokes(data, "train", Kind.TOPICAL_JOKE).jokes[0].text
     assert (
         figures(joke_on(copied, data=data, split="test", scorers="copying"))["copies_corpus"] == 100
     )

@@ -14,10 +14,11 @@ from witbench.harness import workspace
 from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.items import Item
+from witbench.harness.items import Item, Kind
 from witbench.harness.ratings.scales import FUNNINESS, Scale, scale_named
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Entrant, Output, Study, Unit, checked_name
 from witbench.harness.runs.logs import Run, group_runs, read_runs
+from witbench.harness.runs.running import load_definition
 from witbench.harness.tables.reading import column_key
 from witbench.harness.terminal import tell
 from witbench.harness.text import first_half, one_line
@@ -56,10 +57,11 @@ class Design:
 def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
     """The same runs and design give the same study. `layout` is what else sets it apart."""
     scale = scale_named(design.scale)
-    questions = _questions(scale, design)
     if design.items < 1 or (design.controls or 0) < 0:
         raise UserError("--items must be at least 1, and --controls at least 0. Raise it.")
     runs = _runs(logs, design.task)
+    task = load_definition(runs[0].benchmark.source)
+    questions = _questions(scale, design, task.rater_question)
     everything = {answer.item.id: answer.item for answer in runs[0].answers}.values()
     items = sorted(everything, key=lambda item: digest(design.seed, item.id))[: design.items]
     count = max(MIN_CONTROL_ITEMS, len(items) // 5) if design.controls is None else design.controls
@@ -76,7 +78,8 @@ def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
         name=checked_name(design.study or f"{items[0].task}-{plan[:6]}"),
         scale_name=scale.name,
         questions=questions,
-        task=items[0].task,
+        task=runs[0].benchmark.source,
+        prompt_name=task.prompt_name,
         language=items[0].language,
         entrants=entrants,
         # The letter stops a spreadsheet from taking a code for a number.
@@ -84,11 +87,11 @@ def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
     )
 
 
-def _questions(scale: Scale, design: Design) -> dict[str, str]:
+def _questions(scale: Scale, design: Design, usual: str | None) -> dict[str, str]:
     if scale.name != "joker":
         if design.questions:
             raise UserError("--questions chooses among JOKER's judgements. Give --scale joker.")
-        return {FUNNINESS: design.wording or scale.questions[FUNNINESS]}
+        return {FUNNINESS: design.wording or usual or scale.questions[FUNNINESS]}
     if design.wording:
         raise UserError("JOKER's judgements have their own wording. Leave out --wording.")
     known = {column_key(name): name for name in scale.questions}
@@ -145,7 +148,9 @@ def _controls(items: Sequence[Item]) -> Iterator[Entrant]:
     references = [(item, item.references[0]) for item in items if item.references]
     if not references:
         texts = {"echo": [(item, item.plain) for item in items]}
-    elif items[0].task in ("punchline", "open_joke"):
+    elif items[0].kind in (Kind.CONTINUATION, Kind.WHOLE_JOKE) and all(
+        "shuffled" in item.decoys for item, _ in references
+    ):
         shuffled = [(item, item.decoys["shuffled"]) for item, _ in references]
         texts = {"reference": references, "shuffled": shuffled}
     else:

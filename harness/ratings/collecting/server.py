@@ -151,7 +151,7 @@ def _description(desk: Desk, door: Door) -> dict[str, Any]:
         "id": digest(list(study.units)),
         "consent": door.consent,
         "about": {name: ABOUT_RATERS[name] for name in door.ask},
-        "task": study.task,
+        "task": study.task.rpartition("@")[2],
         "language": study.language,
         "total": desk.quota,
         "questions": study.questions,

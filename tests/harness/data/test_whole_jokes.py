@@ -8,6 +8,7 @@ from witbench.harness.data.whole_jokes import (
     whole_text,
 )
 from witbench.harness.errors import UserError
+from witbench.harness.items import Kind
 
 
 def texts(found):
@@ -43,6 +44,6 @@ def test_a_text_without_a_break_is_halved():
 
 
 def test_a_joke_has_the_same_split_whole_as_divided(real_data):
-    whole = {joke.id: joke.key for joke in load_jokes("colbert", "open_joke").jokes}
+    whole = {joke.id: joke.key for joke in load_jokes("colbert", Kind.WHOLE_JOKE).jokes}
     assert all(whole.get(joke.id, joke.key) == joke.key for joke in load_jokes("colbert").jokes)
     assert len(whole) > 19_000

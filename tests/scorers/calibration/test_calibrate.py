@@ -8,7 +8,8 @@ from scipy.stats import spearmanr
 
 from witbench.harness.data.corpora import load_jokes
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.measures import MEASURES
+from witbench.harness.items import Kind
+from witbench.harness.measures import SCORERS
 from witbench.scorers.checks.unfinished import looks_unfinished
 
 
@@ -63,7 +64,7 @@ def test_by_default_every_scorer_is_run_or_has_a_reason(
 ):
     load_plugins()
     for needs_a_large_model in ("toxicity", "similarity"):
-        monkeypatch.setitem(MEASURES, needs_a_large_model, ())
+        monkeypatch.delitem(SCORERS, needs_a_large_model)
     found = calibrate("--ratings", write_csv(rated_rows), "--task", "punchline", scorers=None)
     ran = {row["scorer"] for row in found["scorers"].values()}
     assert {"success", "funniness", "rankgen", "identifier_rate"} <= ran
@@ -72,7 +73,7 @@ def test_by_default_every_scorer_is_run_or_has_a_reason(
 
 
 def test_russian_jokes_get_a_topic(calibrate, write_csv):
-    jokes = load_jokes("starter", "topical_ru").jokes[:5]
+    jokes = load_jokes("starter", Kind.TOPICAL_JOKE).jokes[:5]
     file = write_csv([{"text": joke.text, "rating": n} for n, joke in enumerate(jokes)])
     found = calibrate("--ratings", file, scorers="copying", controls=5)
     assert (found["task"], found["one_rater"]) == ("topical_ru", None)
