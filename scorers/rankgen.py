@@ -14,7 +14,7 @@ from witbench.harness.measures import Array, Facts, Measure, percentage
 from witbench.harness.models.hub import model_identity
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.encoders.heads import Matrix
-from witbench.scorers.encoders.preferences import system_shares
+from witbench.scorers.encoders.preferences import SYSTEM_FIGURES, system_shares
 from witbench.scorers.wrapper import in_batches, measured_by, references_of
 
 VERSION = 1
@@ -91,7 +91,7 @@ def _measure(name: str) -> Measure:
     return Measure(f"rankgen_{name}", statistics, lambda sums: percentage(sums).clip(0, 100))
 
 
-@measured_by(*map(_measure, ("overall", "relevance", "top_share", "win_rate")))
+@measured_by(*map(_measure, SYSTEM_FIGURES))
 def rankgen(encoder: str = DEFAULT_ENCODER) -> Scorer:
     """`encoder` is a RankGen or sentence-transformers model: a checkpoint, folder or hub id."""
     with plain_errors():

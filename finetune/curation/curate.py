@@ -12,7 +12,7 @@ from witbench.finetune.curation.options import Options
 from witbench.finetune.curation.outputs import as_csv, output_path, write_files
 from witbench.finetune.curation.pipeline import Outcome, plan, run_steps, splits_jokes
 from witbench.harness.errors import UserError
-from witbench.harness.tables.plain_text import as_text
+from witbench.harness.tables.writing import as_text, table
 from witbench.harness.terminal import JsonFlag, tell
 
 _DEFAULTS = Options()
@@ -90,4 +90,4 @@ def _table(read: int, outcomes: Sequence[Outcome], skipped: Sequence[str]) -> st
         step = outcome.step
         drops = f"{step.drops}, by {step.model.name}" if step.model else step.drops
         grid.append([step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops])
-    return as_text([grid + [[name, "", "", "turned off"] for name in skipped]])
+    return as_text([table(grid[1:] + [[name, "", "", "turned off"] for name in skipped], grid[0])])

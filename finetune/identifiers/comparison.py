@@ -1,8 +1,7 @@
 """`witbench identifiers`: the PPO paper's Table 1, with what the identifiers make of nonsense."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,6 @@ import numpy as np
 from cyclopts import Parameter, validators
 from tqdm import tqdm
 
-from witbench.harness.boards.rendering import markdown_table, with_interval
 from witbench.harness.data.corpora import in_split, load_labelled
 from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
@@ -18,7 +16,7 @@ from witbench.harness.hashing import digest
 from witbench.harness.measures import share
 from witbench.harness.models.manifest import learnt_from, load_manifest
 from witbench.harness.statistics import Estimate, estimate
-from witbench.harness.tables.result_files import check_name, csv_table, write_tables
+from witbench.harness.tables.writing import Block, Heading, Report, check_name, table, with_interval
 from witbench.harness.terminal import JsonFlag
 from witbench.harness.text import first_half, normalise
 from witbench.scorers.identifiers import Identifier, find_identifier
@@ -48,7 +46,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Row:
+class IdentifierResult:
     identifier: str
     weights: str
     trained_on_items: int
@@ -87,9 +85,14 @@ def identifiers(
         for source, (jokes, others) in held_out.items()
     ] + _controls(held_out[data[0]][0], controls)
     rows = [_row(identifier, columns) for identifier in found]
-    markdown, content = _as_markdown(columns, rows), _as_json(columns, rows)
-    write_tables(name, markdown, _as_csv(columns, rows), content)
-    print(content if as_json else markdown, end="")
+    figures = table(
+        {"identifier": row.identifier, "metric": column.name, "n": len(column.texts)}
+        | asdict(row.figures[column.name])
+        | {"signature": f"{column.signature} identifier:{row.weights}"}
+        for row in rows
+        for column in columns
+    )
+    _report(columns, rows).publish(name, figures, as_json)
 
 
 def _test_split(data: str) -> tuple[list[Joke], list[Joke]]:
@@ -114,7 +117,7 @@ def _controls(jokes: Sequence[Joke], count: int) -> list[Column]:
     return [Column(kind, texts, [True] * len(texts)) for kind, texts in kinds.items()]
 
 
-def _row(identifier: Identifier, columns: Sequence[Column]) -> Row:
+def _row(identifier: Identifier, columns: Sequence[Column]) -> IdentifierResult:
     texts = sorted({text for column in columns for text in column.texts}, key=lambda t: (len(t), t))
     is_joke: dict[str, bool] = {}
     for start in tqdm(range(0, len(texts), _TEXTS_AT_ONCE), identifier.name):
@@ -127,55 +130,31 @@ def _row(identifier: Identifier, columns: Sequence[Column]) -> Row:
             figures[column.name] = figure
     learnt = learnt_from(load_manifest(identifier.folder))
     seen = {normalise(each.text) for each in learnt} & set(map(normalise, texts))
-    return Row(identifier.name, identifier.identity, len(seen), figures)
+    return IdentifierResult(identifier.name, identifier.identity, len(seen), figures)
 
 
-def _as_markdown(columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    measured = [
-        ["identifier", *(column.name for column in columns)],
-        *([row.identifier, *map(with_interval, row.figures.values())] for row in rows),
-        ["n", *(f"{len(column.texts):,}" for column in columns)],
-    ]
+def _report(columns: Sequence[Column], rows: Sequence[IdentifierResult]) -> Report:
+    measured = [[row.identifier, *map(with_interval, row.figures.values())] for row in rows]
+    measured.append(["n", *(f"{len(column.texts):,}" for column in columns)])
     signatures = [[column.name, column.signature] for column in columns]
     signatures += [[row.identifier, row.weights] for row in rows]
-    blocks = [
-        "# Joke identifiers",
-        markdown_table(measured),
+    blocks: list[Block] = [
+        table(measured, ["identifier", *(column.name for column in columns)]),
         NOTE,
         *(
             f"Not held out: {row.identifier} was trained on {row.trained_on_items:,} of the texts."
             for row in rows
             if row.trained_on_items
         ),
-        "## Reported by the paper, not measured here",
+        Heading("Reported by the paper, not measured here"),
         f"{REPORTED_SOURCE}.",
-        markdown_table([["method", "accuracy"], *([k, str(v)] for k, v in REPORTED.items())]),
-        "## Signatures",
-        markdown_table([["of", "signature"], *signatures]),
+        table(REPORTED.items(), ["method", "accuracy"]),
+        Heading("Signatures"),
+        table(signatures, ["of", "signature"]),
     ]
-    return "\n\n".join(blocks) + "\n"
-
-
-def _as_csv(columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    return csv_table(
-        ["identifier", "metric", "n", "value", "low", "high", "signature"],
-        (
-            [
-                *(row.identifier, column.name, len(column.texts)),
-                *astuple(row.figures[column.name]),
-                f"{column.signature} identifier:{row.weights}",
-            ]
-            for row in rows
-            for column in columns
-        ),
-    )
-
-
-def _as_json(columns: Sequence[Column], rows: Sequence[Row]) -> str:
     content = {
-        "format_version": 1,
         "columns": {c.name: {"n": len(c.texts), "signature": c.signature} for c in columns},
         "rows": [asdict(row) for row in rows],
         "reported": {"source": REPORTED_SOURCE, "accuracy": REPORTED},
     }
-    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+    return Report("Joke identifiers", blocks, content)

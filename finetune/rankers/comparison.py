@@ -1,15 +1,13 @@
 """`witbench rankers`: FunLMs' Table 4, which compares encoders on held-out jokes."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import astuple
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass
 from typing import Annotated
 
 import numpy as np
 from cyclopts import Parameter, validators
-from tqdm import tqdm
 
 from witbench.finetune.rankers.negatives import Negatives
-from witbench.finetune.rankers.report import FIGURES, Row, Table
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
@@ -18,15 +16,34 @@ from witbench.harness.measures import Array, Measure
 from witbench.harness.models.hub import model_folder, model_identity
 from witbench.harness.models.manifest import learnt_from, load_manifest
 from witbench.harness.statistics import Estimate, estimate
-from witbench.harness.tables.result_files import check_name, write_tables
+from witbench.harness.tables.writing import Block, Heading, Report, check_name, table, with_interval
 from witbench.harness.terminal import JsonFlag, tell
 from witbench.harness.text import normalise
-from witbench.scorers.encoders.preferences import PairMean, row_chunks
+from witbench.scorers.encoders.preferences import FIGURES, encoder_shares
 from witbench.scorers.encoders.rankers import load_ranker
 
 VERSION = 1
 MAX_JOKES = 50_000
 """The time grows with the square. A tenth of 400,000 jokes fits."""
+REPORTED_SOURCE = "FunLMs, Table 4: RankGen-XL on CleanComedy, with Mistral 7B's negatives"
+REPORTED = {
+    "inbook+generative": (99.27, 98.71, 77.61, 89.40),
+    "inbook": (98.48, 98.83, 43.45, 47.20),
+    "generative": (78.58, 58.45, 86.33, 92.04),
+    "reward": (87.93, 80.05, 72.23, 79.00),
+    "none": (88.16, 84.37, 63.53, 62.39),
+    "pretrained": (90.73, 90.49, 53.25, 33.37),
+}
+
+
+@dataclass(frozen=True)
+class RankerResult:
+    encoder: str
+    weights: str
+    loss: str | None
+    """None for an encoder that the `rankgen` recipe did not train."""
+    trained_on_items: int
+    figures: dict[str, Estimate]
 
 
 def rankers(
@@ -61,12 +78,19 @@ def rankers(
     rows = [_row(encoder, identity, jokes, unfunny) for encoder, identity in identities.items()]
     items = digest([[joke.setup, joke.punchline] for joke in jokes])
     signature = f"rankers:{VERSION} items:{items} negatives:{digest(unfunny)}"
-    table = Table(found.label, len(jokes), negatives, unfunny.count(""), signature, rows)
-    write_tables(name, table.as_markdown(), table.as_csv(), table.as_json())
-    print(table.as_json() if as_json else table.as_markdown(), end="")
+    figures = table(
+        {"data": found.label, "negatives": negatives, "encoder": row.encoder, "loss": row.loss}
+        | {"n": len(jokes), "trained_on_items": row.trained_on_items, "metric": metric}
+        | {**asdict(figure), "signature": f"{signature} encoder:{row.weights}"}
+        for row in rows
+        for metric, figure in row.figures.items()
+    )
+    _report(found.label, negatives, unfunny, signature, rows).publish(name, figures, as_json)
 
 
-def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[str]) -> Row:
+def _row(
+    encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[str]
+) -> RankerResult:
     tell(f"Scoring {(n := len(jokes)):,} jokes with {encoder}.")
     ranker = load_ranker(encoder, identity)
     # One column a text, so that equal texts tie exactly.
@@ -78,12 +102,12 @@ def _row(encoder: str, identity: str, jokes: Sequence[Joke], unfunny: Sequence[s
         raise UserError(f"{encoder} gives scores that are not numbers. Train or copy it again.")
     manifest = load_manifest(model_folder(encoder))
     seen = {normalise(joke.setup) for joke in learnt_from(manifest)}
-    return Row(
+    return RankerResult(
         encoder=encoder,
         weights=identity,
         loss=manifest.outcome.get("loss") if manifest else None,
         trained_on_items=sum(normalise(joke.setup) in seen for joke in jokes),
-        figures=estimates(shares_by_joke(lambda rows: (setups[rows] @ suffixes.T)[:, places], n)),
+        figures=estimates(encoder_shares(lambda rows: (setups[rows] @ suffixes.T)[:, places], n)),
     )
 
 
@@ -97,31 +121,39 @@ def estimates(shares: dict[str, Array]) -> dict[str, Estimate]:
     return found
 
 
-def shares_by_joke(scores_of: Callable[[slice], Array], n: int) -> dict[str, Array]:
-    """A number for each joke, whose mean is that figure of `rankgen_scores`.
-
-    `scores_of` gives some rows of its two matrices, side by side, so that neither is held whole.
-    """
-    overall, relevance, humanity = PairMean(n), PairMean(n), PairMean(n)
-    funny_human = np.zeros(n)
-    for rows in tqdm(row_chunks(n), "comparing", delay=5):
-        scores = scores_of(rows)
-        own = scores.diagonal(rows.start)[:, None]
-        over_human, over_generated = np.hsplit((own >= scores).astype(float), 2)
-        human_in_top, generated_in_top = np.hsplit(_better_half(scores), 2)
-        overall.add(rows, (over_human + over_generated) / 2)
-        relevance.add(rows, over_human)
-        humanity.add(rows, (1.0 + human_in_top - generated_in_top) / 2)
-        funny_human[rows] = over_generated.diagonal(rows.start)
-    means = (overall.by_item(), relevance.by_item(), humanity.by_item(), funny_human)
-    return dict(zip(FIGURES, means, strict=True))
-
-
-def _better_half(scores: Array) -> np.ndarray:
-    """Of each row. Ties go to the earlier columns, which are the human punchlines."""
-    half = scores.shape[1] // 2
-    boundary = np.partition(scores, half, axis=1)[:, half, None]
-    above, tied = scores > boundary, scores == boundary
-    left = half - above.sum(axis=1, keepdims=True)
-    in_top: np.ndarray = above | (tied & (tied.cumsum(axis=1) <= left))
-    return in_top
+def _report(
+    data: str, negatives: str, unfunny: Sequence[str], signature: str, rows: Sequence[RankerResult]
+) -> Report:
+    n, blank = len(unfunny), unfunny.count("")
+    reported = {loss: dict(zip(FIGURES, values, strict=True)) for loss, values in REPORTED.items()}
+    measured = (
+        [row.encoder, row.loss or "–", *map(with_interval, row.figures.values()), f"{n:,}"]
+        for row in rows
+    )
+    blanks = f"; {blank:,} of them are blank" if blank else ""
+    blocks: list[Block] = [
+        table(measured, ["encoder", "loss", *FIGURES, "n"]),
+        "Figures run from 0 to 100, with their 95% intervals. Higher means that the encoder "
+        "more often prefers the data's punchline. As in the paper, a tie is a win for it.",
+        f"The unfunny punchlines are by {negatives}{blanks}.",
+        *(
+            f"Not held out: {row.encoder} was trained on {row.trained_on_items:,} of these."
+            for row in rows
+            if row.trained_on_items
+        ),
+        Heading("Reported by the paper, not measured here"),
+        f"{REPORTED_SOURCE}. The figures above are for other encoders, jokes or negatives.",
+        table({"loss": loss, **figures} for loss, figures in reported.items()),
+        Heading("Signatures"),
+        [signature, *(f"{row.encoder}: {row.weights}" for row in rows)],
+    ]
+    content = {
+        "data": data,
+        "n": n,
+        "negatives": negatives,
+        "blank_negatives": blank,
+        "signature": signature,
+        "rows": [asdict(row) for row in rows],
+        "reported": {"source": REPORTED_SOURCE, "rows": reported},
+    }
+    return Report(f"Rankers on {data}, {n:,} jokes", blocks, content)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from inspect_ai import Task
 from inspect_ai.util import DisplayType
 
-from witbench.harness.boards.leaderboard import NotRun
+from witbench.harness.boards.board import NotRun
 from witbench.harness.boards.reasons import full_reason, public_reason
 from witbench.harness.errors import UserError
 from witbench.harness.runs.logs import Run

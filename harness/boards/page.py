@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from witbench.harness.boards import page_outputs, rendering
-from witbench.harness.boards.leaderboard import PEOPLE, Board, Column
+from witbench.harness.boards.board import PEOPLE, Board, Column
 from witbench.harness.runs.logs import Run
 
 

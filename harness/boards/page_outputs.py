@@ -9,7 +9,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from witbench.harness.answers import Answer
-from witbench.harness.boards.leaderboard import Board
+from witbench.harness.boards.board import Board
 from witbench.harness.measures import SCORERS, Facts, known_measures, percentage
 from witbench.harness.runs.logs import Run
 

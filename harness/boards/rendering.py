@@ -1,71 +1,51 @@
-"""Boards as terminal tables, Markdown, CSV and JSON."""
+"""The sentences and tables that show a board, in every format and on the page."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
+from typing import Any
 
-from witbench.harness.boards.leaderboard import PEOPLE, Board, Column, Row
-from witbench.harness.statistics import Estimate
-from witbench.harness.tables.plain_text import Grid, as_text
-from witbench.harness.tables.result_files import csv_table
-from witbench.harness.text import one_line
+import pandas as pd
+
+from witbench.harness.boards.board import PEOPLE, Board, Column, SystemResult
+from witbench.harness.tables.writing import Block, Heading, table, with_interval
 
 
-def show(boards: Sequence[Board]) -> None:
-    blocks: list[str | Grid] = []
+def terminal_blocks(boards: Sequence[Board]) -> Iterator[Block]:
+    """The ranking comes last, where a terminal leaves it in view."""
     for board in boards:
-        # The ranking comes last, where a terminal leaves it in view.
-        for title, grid in _details(board):
-            blocks += [title, grid]
-        blocks += [title_of(board), verdict_of(board), _summary(board), *_notes(board)]
-    print(as_text(blocks), end="")
+        yield from (*_details(board), *_overview(board))
 
 
-def as_markdown(boards: Sequence[Board]) -> str:
-    blocks = []
+def markdown_blocks(boards: Sequence[Board]) -> Iterator[Block]:
     for board in boards:
-        blocks += [f"# {escaped(title_of(board))}", escaped(verdict_of(board))]
-        blocks += [markdown_table(_summary(board)), *map(escaped, _notes(board))]
-        for title, grid in _details(board):
-            blocks += [f"## {title}", markdown_table(grid)]
-        blocks += ["## Signatures", "\n".join(f"- {escaped(s)}" for s in signatures_of(board))]
-    return "\n\n".join(blocks) + "\n"
+        yield from (*_overview(board), *_details(board), Heading("Signatures"))
+        yield signatures_of(board)
 
 
-def as_csv(boards: Sequence[Board]) -> str:
+def figures_table(boards: Sequence[Board]) -> pd.DataFrame:
     """A line a figure, so that each has its signature beside it."""
     about = ["task", "data", "rank", "system", "fingerprint", "n", "failed"]
-    return csv_table(
-        [*about, "metric", "value", "low", "high", "optimised", "signature"],
-        (
-            [
-                *_about(board, row),
-                column.name,
-                *map(float, astuple(figure)),
-                int(column.name in row.optimised),
-                f"{board.signature} {column.signature}",
-            ]
-            for board in boards
-            for row in board.rows
-            for column in board.columns
-            if (figure := row.figures.get(column.name))
-        ),
-    )
-
-
-def _about(board: Board, row: Row) -> list[str | float]:
-    failed = sum(row.failures.values())
-    return [board.task, board.data, row.rank or "", row.system, row.fingerprint, row.n, failed]
-
-
-def as_json(boards: Sequence[Board]) -> str:
-    listed = [
-        asdict(board) | {"notes": [*board.notes, *(f"Not run: {n.system}." for n in board.not_run)]}
+    lines = (
+        [
+            *(board.task, board.data, row.rank, row.system, row.fingerprint, row.n),
+            sum(row.failures.values()),
+            column.name,
+            *map(float, astuple(figure)),
+            int(column.name in row.optimised),
+            f"{board.signature} {column.signature}",
+        ]
         for board in boards
-    ]
-    return json.dumps({"format_version": 1, "boards": listed}, indent=1, ensure_ascii=False) + "\n"
+        for row in board.rows
+        for column in board.columns
+        if (figure := row.figures.get(column.name))
+    )
+    return table(lines, [*about, "metric", "value", "low", "high", "optimised", "signature"])
+
+
+def as_data(board: Board) -> dict[str, Any]:
+    missing = [f"Not run: {each.system}." for each in board.not_run]
+    return asdict(board) | {"notes": [*board.notes, *missing]}
 
 
 def title_of(board: Board) -> str:
@@ -82,7 +62,7 @@ def verdict_of(board: Board) -> str:
     return board.evidence + " Every spoiled control lost." * bool(spoiled)
 
 
-def against_controls(row: Row) -> str:
+def against_controls(row: SystemResult) -> str:
     if row.lost is not None:
         return "lost" if row.lost else "did not lose"
     if row.no_better_than:
@@ -93,10 +73,6 @@ def against_controls(row: Row) -> str:
 
 def heading_of(board: Board, column: Column) -> str:
     return column.name + " ✗" * (column.name in board.failing)
-
-
-def _notes(board: Board) -> list[str]:
-    return [key_of(board), *_omissions(board), *board.notes]
 
 
 def key_of(board: Board) -> str:
@@ -116,18 +92,13 @@ def key_of(board: Board) -> str:
     return key
 
 
-def _omissions(board: Board) -> list[str]:
-    unranked = [f"Not ranked: {row.system}: {row.note}." for row in board.rows if row.note]
-    return [*(f"Not run: {each.system}. {each.reason}" for each in board.not_run), *unranked]
-
-
-def rank_of(board: Board, row: Row) -> str:
+def rank_of(board: Board, row: SystemResult) -> str:
     if row.rank is None:
         return "control" if row.control else "–"
     return str(row.rank) + "=" * (sum(other.rank == row.rank for other in board.rows) > 1)
 
 
-def places_of(board: Board, row: Row) -> str:
+def places_of(board: Board, row: SystemResult) -> str:
     """Give the places that a system may hold, where they say more than its shared rank does."""
     if not (row.rank and row.places):
         return ""
@@ -135,20 +106,24 @@ def places_of(board: Board, row: Row) -> str:
     return "" if row.places == (row.rank, last) else "–".join(map(str, dict.fromkeys(row.places)))
 
 
-def _summary(board: Board) -> Grid:
-    figures = [heading_of(board, column) for column in board.leading]
-    return [["rank", "system", *figures, "n", "failed", "usage", "against the controls"]] + [
-        [
-            f"{rank_of(board, row)} ({places_of(board, row)})".removesuffix(" ()"),
-            f"{row.system} ({row.caution})" if row.caution else row.system,
-            *(_cell(row, column) for column in board.leading),
-            f"{row.n:,}",
-            failures_of(row),
-            _usage(row),
-            against_controls(row),
-        ]
+def _overview(board: Board) -> Iterator[Block]:
+    yield from (Heading(title_of(board), level=1), verdict_of(board))
+    yield table(
+        {
+            "rank": f"{rank_of(board, row)} ({places_of(board, row)})".removesuffix(" ()"),
+            "system": f"{row.system} ({row.caution})" if row.caution else row.system,
+            **_cells(board, row, board.leading),
+            "n": f"{row.n:,}",
+            "failed": failures_of(row),
+            "usage": _usage(row),
+            "against the controls": against_controls(row),
+        }
         for row in board.rows
-    ]
+    )
+    yield key_of(board)
+    yield from (f"Not run: {each.system}. {each.reason}" for each in board.not_run)
+    yield from (f"Not ranked: {row.system}: {row.note}." for row in board.rows if row.note)
+    yield from board.notes
 
 
 def further_columns(board: Board) -> dict[str, list[Column]]:
@@ -162,19 +137,20 @@ def further_columns(board: Board) -> dict[str, list[Column]]:
     return tables
 
 
-def _details(board: Board) -> Iterator[tuple[str, Grid]]:
+def _details(board: Board) -> Iterator[Block]:
     for title, columns in further_columns(board).items():
-        cells = [[row.system, *(_cell(row, column) for column in columns)] for row in board.rows]
-        yield title, [["system", *(heading_of(board, column) for column in columns)], *cells]
+        yield Heading(title)
+        yield table({"system": row.system, **_cells(board, row, columns)} for row in board.rows)
     if board.failing:
-        yield "figures that fail their controls", [["why"], *([w] for w in board.failing.values())]
+        yield Heading("figures that fail their controls")
+        yield table(board.failing.values(), ["why"])
 
 
 def signatures_of(board: Board) -> list[str]:
     return list(dict.fromkeys([board.signature, *(column.signature for column in board.columns)]))
 
 
-def _usage(row: Row) -> str:
+def _usage(row: SystemResult) -> str:
     counts = {"tokens": row.tokens, "characters": row.characters}
     used = [f"{count:,} {unit}" for unit, count in counts.items() if count]
     return ", ".join([*used, as_dollars(row.dollars)] if row.dollars else used)
@@ -184,29 +160,17 @@ def as_dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
-def _cell(row: Row, column: Column) -> str:
-    if (figure := row.figures.get(column.name)) is None:
-        return ""
-    return with_interval(figure, decimals_of(column)) + " †" * (column.name in row.optimised)
+def _cells(board: Board, row: SystemResult, columns: Sequence[Column]) -> dict[str, str]:
+    return {
+        heading_of(board, column): with_interval(row.figures.get(column.name), decimals_of(column))
+        + " †" * (column.name in row.optimised)
+        for column in columns
+    }
 
 
 def decimals_of(column: Column) -> int:
     return 2 if column.scorer == PEOPLE else 1
 
 
-def with_interval(figure: Estimate, decimals: int = 1) -> str:
-    return "{:.{d}f} ({:.{d}f}–{:.{d}f})".format(figure.value, figure.low, figure.high, d=decimals)
-
-
-def failures_of(row: Row) -> str:
+def failures_of(row: SystemResult) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in sorted(row.failures.items())) or "0"
-
-
-def markdown_table(grid: Grid) -> str:
-    lines = [[escaped(cell) for cell in cells] for cells in grid]
-    lines.insert(1, ["---"] * len(grid[0]))
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text))

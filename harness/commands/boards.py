@@ -7,8 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from witbench.harness.boards import rendering
+from witbench.harness.boards.board import Board, NotRun
 from witbench.harness.boards.entrants import attempt, controls_like, controls_of
-from witbench.harness.boards.leaderboard import Board, NotRun, build_board
+from witbench.harness.boards.leaderboard import build_board
 from witbench.harness.boards.page import as_html
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY
@@ -17,7 +18,7 @@ from witbench.harness.runs.rescoring import with_wit
 from witbench.harness.runs.running import build_task
 from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.harness.runs.upgrades import FORMER_RANKING
-from witbench.harness.tables.result_files import check_name, store_tables
+from witbench.harness.tables import writing
 from witbench.harness.terminal import JsonFlag, tell
 
 OutputsFlag = Annotated[
@@ -85,7 +86,7 @@ def leaderboard(
         name: The name of the files in results/.
         controls: Run the controls that a board lacks.
     """
-    check_name(name)
+    writing.check_name(name)
     boards = []
     for stored in group_runs(read_runs(logs)):
         group = stored if rank_by == FORMER_RANKING else list(map(with_wit, stored))
@@ -106,16 +107,13 @@ def _publish(
     name: str, made: Sequence[tuple[Board, Sequence[Run]]], outputs: bool | None, as_json: bool
 ) -> None:
     boards = [board for board, _ in made]
-    json_text = rendering.as_json(boards)
-    path = store_tables(
+    json_text = writing.as_json({"boards": list(map(rendering.as_data, boards))})
+    path = writing.store_results(
         name,
         html=as_html(name, made, outputs),
-        md=rendering.as_markdown(boards),
-        csv=rendering.as_csv(boards),
+        md=writing.as_markdown(rendering.markdown_blocks(boards)),
+        csv=writing.as_csv(rendering.figures_table(boards)),
         json=json_text,
     )
-    if as_json:
-        print(json_text, end="")
-    else:
-        rendering.show(boards)
+    print(json_text if as_json else writing.as_text(rendering.terminal_blocks(boards)), end="")
     tell(f"Wrote {path}.html, and the tables as Markdown, CSV and JSON.")

@@ -13,10 +13,11 @@ from witbench.harness.gate.baselines import is_baseline, load_baseline, save_bas
 from witbench.harness.gate.checking import check_report
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.profiles import check_metric
-from witbench.harness.gate.reports import Report, describe, summary_path
+from witbench.harness.gate.reports import describe, summary_path
 from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, refuse_outage, resolve
 from witbench.harness.gate.verdicts import ALPHA
 from witbench.harness.measures import known_measures
+from witbench.harness.tables.writing import Report
 from witbench.harness.terminal import JsonFlag, tell
 
 _STATUS = {"pass": 0, "regression": 1, "inconclusive": 3}

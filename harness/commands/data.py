@@ -3,9 +3,6 @@
 import json
 
 from cyclopts import App
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from witbench.harness import workspace
 from witbench.harness.data import catalogue, corpus_files
@@ -33,11 +30,11 @@ def list_corpora(*, as_json: JsonFlag = False) -> None:
     if as_json:
         print(json.dumps({"corpora": corpora}, indent=1))
         return
-    table = Table("name", "here", "about", "credit", box=box.SIMPLE_HEAD)
-    table.columns[0].no_wrap = True
-    for corpus in catalogue.CORPORA.values():
-        table.add_row(corpus.name, "yes" if corpus.is_here else "no", corpus.about, corpus.credit)
-    Console().print(table)
+    # Only here, so that the other `data` commands start without pandas.
+    from witbench.harness.tables.writing import as_text, table
+
+    listed = table(corpora).assign(here=["yes" if c["present"] else "no" for c in corpora])
+    print(as_text([listed[["name", "here", "about", "credit"]]]), end="")
     tell(f"Corpora are kept in {workspace.corpora()}. Set WITBENCH_DATA to move them.")
 
 

@@ -19,8 +19,8 @@ from witbench.harness.ratings.importing.files import read_rating_table
 from witbench.harness.ratings.importing.returned import codes_in
 from witbench.harness.ratings.store import folder, opened, stored_studies
 from witbench.harness.ratings.studies import Study
-from witbench.harness.tables.result_files import csv_table
 from witbench.harness.tables.text_files import read_text
+from witbench.harness.tables.writing import as_csv, table
 from witbench.harness.terminal import tell
 
 MAX_SHEETS = 1000
@@ -79,7 +79,7 @@ def export(
             continue
         grid = sheets.sheet_grid(study, number, codes)
         content = (
-            csv_table(grid[0], grid[1:], delimiter or ";")
+            as_csv(table(grid[1:], grid[0]), delimiter or ";")
             if form == "csv"
             else sheets.as_workbook(grid, study)
         )

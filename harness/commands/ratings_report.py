@@ -6,15 +6,15 @@ from pathlib import Path
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
-from witbench.harness.ratings.analysis.report import Report, analyse, as_data, ratings_grid
-from witbench.harness.ratings.analysis.report_text import report_text
+from witbench.harness.ratings.analysis.report import Report, analyse, as_data, ratings_table
+from witbench.harness.ratings.analysis.report_text import report_blocks
 from witbench.harness.ratings.importing.batches import read_batches
 from witbench.harness.ratings.importing.columns import FileOptions
 from witbench.harness.ratings.importing.ledger import Ledger
 from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.scales import scale_named
 from witbench.harness.ratings.store import opened, stored_studies, study_named
-from witbench.harness.tables.result_files import csv_table
+from witbench.harness.tables import writing
 from witbench.harness.terminal import JsonFlag, tell
 
 _USUAL_FILE = FileOptions()
@@ -43,12 +43,9 @@ def report(
         path = workspace.user_path(save)
         if path.exists() or path.suffix.lower() != ".csv":
             raise UserError(f"{path} exists, or does not end in .csv. Give --save another name.")
-        header, *rows = ratings_grid(found.study, ratings)
-        workspace.write_atomically(path, csv_table(header, rows))
-    if as_json:
-        print(json.dumps(as_data(found), indent=1, ensure_ascii=False))
-    else:
-        print(report_text(found), end="")
+        workspace.write_atomically(path, writing.as_csv(ratings_table(found.study, ratings)))
+    text = writing.as_json(as_data(found)) if as_json else writing.as_text(report_blocks(found))
+    print(text, end="")
 
 
 def _of_files(files: Sequence[Path], options: FileOptions) -> tuple[Report, list[Rating]]:

@@ -9,6 +9,7 @@ from witbench.harness.gate.profiles import Profile, check_metric
 from witbench.harness.gate.sides import run_side, trained_for
 from witbench.harness.gate.sweeping import checkpoints_of, plot, points_of, sweep_report
 from witbench.harness.runs.running import build_task
+from witbench.harness.tables import writing
 from witbench.harness.terminal import JsonFlag, tell
 
 _INCOMPLETE = 2
@@ -56,10 +57,12 @@ def sweep(
         raise UserError(f"No checkpoint of {name} could be run. Mend the problems above.")
     points = points_of(profiles, metric)
     report = sweep_report(folder.name, profile, points, metric, problems)
-    stem = workspace.results() / f"{folder.name}-{profile.benchmark.task}-sweep"
-    contents = {"md": report.as_markdown(), "json": report.as_json()}
-    for suffix, content in (contents | {"png": plot(points, metric, report.title)}).items():
-        workspace.write_atomically(Path(f"{stem}.{suffix}"), content)
+    stem = writing.store_results(
+        f"{folder.name}-{profile.benchmark.task}-sweep",
+        md=report.as_markdown(),
+        json=writing.as_json(report.content),
+        png=plot(points, metric, report.title),
+    )
     report.show(as_json)
     tell(f"Wrote {stem}.png, and the table as Markdown and JSON.")
     return _INCOMPLETE if problems else 0

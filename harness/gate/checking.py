@@ -6,7 +6,6 @@ from dataclasses import asdict
 from witbench.harness.gate.planning import Need, need
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.gate.reports import (
-    Report,
     about,
     describe,
     labelled,
@@ -17,7 +16,7 @@ from witbench.harness.gate.reports import (
 from witbench.harness.gate.verdicts import Finding, at_stake, judge, overall
 from witbench.harness.measures import direction, known_measures
 from witbench.harness.runs.upgrades import FORMER_RANKING
-from witbench.harness.tables.plain_text import Grid
+from witbench.harness.tables.writing import Report, table
 
 _SAME = "The two runs have the very same outputs, in the epochs that both have."
 
@@ -38,7 +37,7 @@ def check_report(
         [
             f"Baseline: {describe(baseline)}",
             f"Candidate: {describe(candidate)}",
-            _table(findings),
+            table(map(_cells, findings)),
             _SAME if baseline.repeats(candidate) else " ".join(map(_reason, deciding)),
             *([_advice(needed, baseline, candidate)] if needed else []),
             *notes,
@@ -57,22 +56,18 @@ def check_report(
     )
 
 
-def _table(findings: Sequence[Finding]) -> Grid:
-    header = ["metric", "watches for", "baseline", "candidate", "change", "at worst", "margin"]
-    return [[*header, "p", "verdict"]] + [
-        [
-            labelled(f.metric),
-            f"{f.collapse} output" if f.collapse else "any loss",
-            f"{f.baseline:.1f}",
-            f"{f.candidate:.1f}",
-            signed(f.candidate - f.baseline),
-            "" if f.collapse else signed(-direction(f.metric) * f.worst),
-            f"{f.margin:g}",
-            p_value(f.p),
-            f.verdict,
-        ]
-        for f in findings
-    ]
+def _cells(f: Finding) -> dict[str, str]:
+    return {
+        "metric": labelled(f.metric),
+        "watches for": f"{f.collapse} output" if f.collapse else "any loss",
+        "baseline": f"{f.baseline:.1f}",
+        "candidate": f"{f.candidate:.1f}",
+        "change": signed(f.candidate - f.baseline),
+        "at worst": "" if f.collapse else signed(-direction(f.metric) * f.worst),
+        "margin": f"{f.margin:g}",
+        "p": p_value(f.p),
+        "verdict": f.verdict,
+    }
 
 
 def _reason(finding: Finding) -> str:

@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from witbench.harness.boards.rendering import with_interval
 from witbench.harness.errors import UserError
 from witbench.harness.gate.comparing import ALPHA
 from witbench.harness.gate.profiles import Profile, shared_figures
-from witbench.harness.gate.reports import Report, labelled, optimised_notes, p_value
+from witbench.harness.gate.reports import labelled, optimised_notes, p_value
 from witbench.harness.measures import direction
 from witbench.harness.statistics import Estimate, estimate, holm, paired
-from witbench.harness.tables.plain_text import Grid
+from witbench.harness.tables.writing import Report, table, with_interval
 
 _ALSO_SHOWN = ("failed", "repeated", "copies_prompt", "copies_own_data", "untranslated")
 
@@ -73,8 +72,9 @@ def sweep_report(
         "notes": notes,
     }
     shown = dict.fromkeys([metric, *profile.benchmark.beside, *_ALSO_SHOWN])
-    table = _table(points, [each for each in shown if any(each in p.figures for p in points)])
-    return Report(f"{name}: {profile.items}", [table, outcome, *notes], content)
+    names = [each for each in shown if any(each in point.figures for point in points)]
+    steps = table(_cells(point, names) for point in points)
+    return Report(f"{name}: {profile.items}", [steps, outcome, *notes], content)
 
 
 def plot(points: Sequence[Point], metric: str, title: str) -> bytes:
@@ -110,12 +110,7 @@ def _estimates(profile: Profile) -> dict[str, Estimate]:
     }
 
 
-def _table(points: Sequence[Point], names: Sequence[str]) -> Grid:
-    return [["step", *map(labelled, names), "p against the best"]] + [
-        [
-            str(point.step),
-            *(with_interval(point.figures[n]) if n in point.figures else "" for n in names),
-            "best" if point.p is None else p_value(point.p) + ", worse" * point.worse,
-        ]
-        for point in points
-    ]
+def _cells(point: Point, names: Sequence[str]) -> dict[str, str]:
+    figures = {labelled(name): with_interval(point.figures.get(name)) for name in names}
+    verdict = "best" if point.p is None else p_value(point.p) + ", worse" * point.worse
+    return {"step": str(point.step), **figures, "p against the best": verdict}

@@ -9,7 +9,7 @@ from cyclopts import Parameter, validators
 from witbench.harness.errors import UserError
 from witbench.harness.ratings.importing.files import FileOptions
 from witbench.harness.runs.settings import parse_settings
-from witbench.harness.tables.result_files import check_name, write_tables
+from witbench.harness.tables.writing import check_name
 from witbench.harness.terminal import JsonFlag
 from witbench.scorers.calibration.material import prepare
 from witbench.scorers.calibration.measuring import Bench
@@ -54,8 +54,7 @@ def calibrate(
     found = asyncio.run(bench.calibrate(names, settings))
     stem = re.sub(r"\W+", "-", re.sub(r"\.\w{3,5}$", "", rated.label))[:80]
     name = name or f"calibration-{stem}-{material.task.name}"
-    write_tables(name, found.as_markdown(), found.as_csv(), found.as_json())
-    print(found.as_json() if as_json else found.as_markdown(), end="")
+    found.report().publish(name, found.figures(), as_json)
 
 
 def _rated(ratings: str | None, study: str | None, options: FileOptions) -> Rated:

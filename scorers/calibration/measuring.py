@@ -20,7 +20,7 @@ from witbench.scorers.calibration import correlation
 from witbench.scorers.calibration.by_system import agreement_by_system, systems_of
 from witbench.scorers.calibration.material import Material, Output, control_outputs
 from witbench.scorers.calibration.rated import Rated
-from witbench.scorers.calibration.report import Calibration, Row
+from witbench.scorers.calibration.report import Calibration, MeasureAgreement
 
 VERSION = 1
 
@@ -59,7 +59,7 @@ class Bench:
         chosen = choose_scorers(names or usual, options)
         for control in self._material.controls if self._sound else ():
             self._spoiled[control] = list(map(_state, control_outputs(control, self._sound)))
-        rows, skipped = dict[str, Row](), dict[str, str]()
+        rows, skipped = dict[str, MeasureAgreement](), dict[str, str]()
         for name, scorer in chosen.items():
             try:
                 with as_user_error():
@@ -84,7 +84,7 @@ class Bench:
             people_by_system={name: own.rating for name, own in self._systems.items()},
         )
 
-    async def _rows(self, name: str, scorer: Scorer) -> dict[str, Row]:
+    async def _rows(self, name: str, scorer: Scorer) -> dict[str, MeasureAgreement]:
         outputs, states = list(self._material.outputs.values()), self._states
         if name in _NEED_A_PROMPT and not outputs[0].item.plain:
             raise UserError("It needs a prompt. Give --task punchline to divide the jokes.")
@@ -110,14 +110,14 @@ class Bench:
 
     def _row(
         self, scorer: str, measure: Measure, facts: list[Facts], controls: dict[str, list[Facts]]
-    ) -> Row | None:
+    ) -> MeasureAgreement | None:
         by_item = measure.by_item(facts)
         if (figure := estimate(measure, by_item)) is None:
             return None
         sides = measure.aggregate(by_item)[self._places]
         # A vote is set against the gap between its two texts.
         scores = sides[:, 0] - sides[:, 1:].sum(axis=1)
-        return Row(
+        return MeasureAgreement(
             scorer=scorer,
             signature=facts[0].get("signature", ""),
             lower_is_better=measure.lower_is_better,

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from witbench.harness.errors import UserError
 from witbench.harness.ratings.analysis.agreement import Quality, alpha, rater_quality
 from witbench.harness.ratings.analysis.attribution import by_question, entries_of
@@ -13,7 +15,7 @@ from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale
 from witbench.harness.ratings.store import Visit
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Study
-from witbench.harness.tables.plain_text import Grid
+from witbench.harness.tables.writing import table
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,6 @@ def analyse(study: Study, ratings: Sequence[Rating]) -> list[Findings]:
 def as_data(report: Report) -> dict[str, Any]:
     first, *others = (question_data(found, report.study.scale) for found in report.findings)
     return {
-        "format_version": 1,
         "study": report.study.name,
         "scale": report.study.scale_name,
         **first,
@@ -123,21 +124,22 @@ def _shares(standing: Standing, scale: Scale) -> dict[str, float]:
     }
 
 
-def ratings_grid(study: Study, ratings: Sequence[Rating]) -> Grid:
+def ratings_table(study: Study, ratings: Sequence[Rating]) -> pd.DataFrame:
     """The ratings with their systems named, in a shape that `report` and `calibrate` read."""
     entries = entries_of(study, ratings)
     if study.scale.is_pairwise:
-        return [["prompt", "system A", "text A", "system B", "text B", "rater", "winner"]] + [
+        votes = (
             [r.context, system, r.text, rival, r.rival, r.rater, study.scale.label(r.value)]
             for _, r, system, rival in votes_between(entries)
-        ]
+        )
+        return table(
+            votes, ["prompt", "system A", "text A", "system B", "text B", "rater", "winner"]
+        )
     questions = list(dict.fromkeys(rating.question for rating in ratings))
     answers: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for system, entry in entries.items():
         for output in entry.outputs:
             for r in output.ratings:
                 answers[system, r.item, r.context, r.text, r.rater][r.question] = f"{r.value:g}"
-    return [["system", "id", "prompt", "text", "rater", *questions]] + [
-        [*about, *(given.get(question, "") for question in questions)]
-        for about, given in answers.items()
-    ]
+    rows = ([*about, *map(given.get, questions)] for about, given in answers.items())
+    return table(rows, ["system", "id", "prompt", "text", "rater", *questions])

@@ -1,41 +1,37 @@
 """A study's figures as tables for the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import pandas as pd
 
 from witbench.harness.ratings.analysis.agreement import Quality
 from witbench.harness.ratings.analysis.report import Findings, Report, question_data
 from witbench.harness.ratings.analysis.standings import Pair
 from witbench.harness.statistics import Estimate
-from witbench.harness.tables.plain_text import Grid, as_text
+from witbench.harness.tables.writing import Block, table, with_interval
 
 _MAX_LABELS = 7
 _RATERS_SHOWN = 30
 
 
-def report_text(report: Report) -> str:
-    blocks: list[str | Grid] = []
-    for title, grid in _tables(report):
-        blocks += [title, grid]
-    return as_text([*blocks, *_remarks(report)])
-
-
-def _tables(report: Report) -> Iterator[tuple[str, Grid]]:
+def report_blocks(report: Report) -> Iterator[Block]:
     """The systems come last, where a terminal leaves them in view."""
     main, *others = report.findings
     if report.flagged:
-        yield "Marked offensive", [["flags", "text"], *([str(n), t] for t, n in report.flagged)]
+        yield from ("Marked offensive", table(report.flagged, ["text", "flags"])[["flags", "text"]])
     if len(main.raters) > 1:
-        yield "Raters", _raters(main.raters, report.about_raters)
+        yield from ("Raters", _raters(main.raters, report.about_raters))
     if others:
-        yield "Other questions", _other_questions(others, list(main.systems))
+        yield from ("Other questions", _other_questions(others, list(main.systems)))
     if main.pairs:
-        yield "Differences", _pairs(main.pairs)
+        yield from ("Differences", table(map(_difference, main.pairs)))
     if main.systems:
-        yield f"{main.question}, on the scale {report.study.scale_name}", _systems(main, report)
+        yield f"{main.question}, on the scale {report.study.scale_name}"
+        yield _systems(main, report)
+    yield from _remarks(main)
 
 
-def _remarks(report: Report) -> Iterator[str]:
-    main = report.findings[0]
+def _remarks(main: Findings) -> Iterator[str]:
     counts = f"{main.ratings:,} ratings of {main.items:,} items."
     if main.alpha is None:
         yield f"{counts} Krippendorff's α needs items with two ratings, and ratings that vary."
@@ -58,7 +54,7 @@ def _remarks(report: Report) -> Iterator[str]:
         )
 
 
-def _systems(found: Findings, report: Report) -> Grid:
+def _systems(found: Findings, report: Report) -> pd.DataFrame:
     scale, rows = report.study.scale, []
     for name, data in question_data(found, scale)["systems"].items():
         cells = {
@@ -71,62 +67,53 @@ def _systems(found: Findings, report: Report) -> Grid:
             cells |= {label: f"{share:.1%}" for label, share in data["shares"].items()}
         cells["failed"] = f"{data['failure_rate']:.1%}" if data["failure_rate"] else ""
         rows.append(cells | {count: f"{data[count]:,}" for count in ("ratings", "items", "raters")})
-    return _filled(rows)
+    return _without_blank_columns(rows)
 
 
-def _other_questions(others: Sequence[Findings], systems: Sequence[str]) -> Grid:
-    return [["question", "α", *systems]] + [
-        [
-            found.question,
-            _number(found.alpha, 3),
-            *(_interval(found.systems[s].estimate) if s in found.systems else "" for s in systems),
-        ]
-        for found in others
-    ]
+def _other_questions(others: Sequence[Findings], systems: Sequence[str]) -> pd.DataFrame:
+    rows = []
+    for found in others:
+        means = {name: _interval(own.estimate) for name, own in found.systems.items()}
+        rows.append([found.question, _number(found.alpha, 3), *map(means.get, systems)])
+    return table(rows, ["question", "α", *systems])
 
 
-def _pairs(pairs: Sequence[Pair]) -> Grid:
-    def verdict(pair: Pair) -> str:
-        if pair.separated:
-            return "told apart"
-        return f"needs about {pair.more_ratings:,} more ratings" if pair.more_ratings else "level"
+def _difference(pair: Pair) -> dict[str, str]:
+    undecided = f"needs about {pair.more_ratings:,} more ratings" if pair.more_ratings else "level"
+    return {
+        "better": pair.better,
+        "worse": pair.worse,
+        "difference": _interval(pair.difference),
+        "p (Holm)": f"{pair.p:.2g}",
+        "verdict": "told apart" if pair.separated else undecided,
+    }
 
-    return [["better", "worse", "difference", "p (Holm)", "verdict"]] + [
-        [pair.better, pair.worse, _interval(pair.difference), f"{pair.p:.2g}", verdict(pair)]
-        for pair in pairs
-    ]
 
-
-def _raters(raters: Mapping[str, Quality], about: Mapping[str, Mapping[str, str]]) -> Grid:
+def _raters(raters: Mapping[str, Quality], about: Mapping[str, Mapping[str, str]]) -> pd.DataFrame:
     """In a large study, the doubtful and the busiest; the JSON has all."""
-    order = sorted(raters, key=lambda name: (not raters[name].doubtful, -raters[name].ratings))
-    return _filled(
-        [
-            {
-                "rater": name,
-                "ratings": f"{(quality := raters[name]).ratings:,}",
-                "mean": _number(quality.mean),
-                "agreement": _number(quality.agreement),
-                "real jokes": _number(quality.sound),
-                "spoiled": _number(quality.spoiled),
-                "verdict": "doubtful" * quality.doubtful,
-                **about.get(name, {}),
-            }
-            for name in order[:_RATERS_SHOWN]
-        ]
+    order = sorted(raters.items(), key=lambda pair: (not pair[1].doubtful, -pair[1].ratings))
+    return _without_blank_columns(
+        {
+            "rater": name,
+            "ratings": f"{quality.ratings:,}",
+            "mean": _number(quality.mean),
+            "agreement": _number(quality.agreement),
+            "real jokes": _number(quality.sound),
+            "spoiled": _number(quality.spoiled),
+            "verdict": "doubtful" * quality.doubtful,
+            **about.get(name, {}),
+        }
+        for name, quality in order[:_RATERS_SHOWN]
     )
 
 
-def _filled(rows: Sequence[Mapping[str, str]]) -> Grid:
-    """Without the columns that are blank throughout."""
-    names = dict.fromkeys(name for row in rows for name in row)
-    kept = [name for name in names if any(row.get(name) for row in rows)]
-    return [kept, *([row.get(name, "") for name in kept] for row in rows)]
+def _without_blank_columns(rows: Iterable[Mapping[str, str]]) -> pd.DataFrame:
+    cells = table(rows).fillna("")
+    return cells.loc[:, cells.ne("").any()]
 
 
 def _interval(figure: Estimate) -> str:
-    between = " to " if figure.low < 0 else "–"
-    return f"{figure.value:.2f} ({figure.low:.2f}{between}{figure.high:.2f})"
+    return with_interval(figure, 2, " to " if figure.low < 0 else "–")
 
 
 def _number(value: float | None, places: int = 2) -> str:

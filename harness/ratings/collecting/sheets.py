@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from witbench.harness.ratings.records import shown
 from witbench.harness.ratings.scales import FUNNINESS
 from witbench.harness.ratings.studies import Study, Unit
-from witbench.harness.tables.plain_text import Grid
-from witbench.harness.tables.result_files import csv_table
+from witbench.harness.tables.writing import as_csv, table
 from witbench.harness.text import printable
 
 _TEXT_WIDTH, _LINE_HEIGHT = 48, 15
@@ -28,7 +27,7 @@ def deal(study: Study, raters: int, each: int) -> list[list[str]]:
     return [draw.sample(sheet, len(sheet)) for sheet in sheets]
 
 
-def sheet_grid(study: Study, number: int, codes: Iterable[str]) -> Grid:
+def sheet_grid(study: Study, number: int, codes: Iterable[str]) -> list[list[str]]:
     prompted = any(unit.context for unit in study.units.values())
     texts = [study.context_name] * prompted + text_headers(study)
     answers = [*(_answer_header(study, question) for question in study.questions), "offensive"]
@@ -47,7 +46,7 @@ def key_csv(study: Study) -> str:
         for code, unit in study.units.items()
         for key, text in zip(_keys(unit), unit[1:], strict=False)
     )
-    return csv_table(["code", "systems", "prompt", "text"], rows)
+    return as_csv(table(rows, ["code", "systems", "prompt", "text"]))
 
 
 def instructions(study: Study) -> str:
@@ -66,7 +65,7 @@ def instructions(study: Study) -> str:
     return "\ufeff" + "\r\n".join(lines) + "\r\n"
 
 
-def as_workbook(grid: Grid, study: Study) -> bytes:
+def as_workbook(grid: list[list[str]], study: Study) -> bytes:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font
     from openpyxl.utils import get_column_letter

@@ -9,12 +9,13 @@ import torch
 from safetensors.torch import load_file
 from transformers import T5Config, T5EncoderModel
 
-from witbench.finetune.rankers.comparison import estimates, shares_by_joke
+from witbench.finetune.rankers.comparison import estimates
 from witbench.finetune.rankers.negatives import Negatives, first_sentence
 from witbench.finetune.training import fitting
 from witbench.harness.models.hub import model_identity
 from witbench.scorers import rankgen_scores
 from witbench.scorers.encoders import preferences, rankgen_t5
+from witbench.scorers.encoders.preferences import encoder_shares
 from witbench.scorers.encoders.rankers import load_ranker
 from witbench.systems.engine.engine import Engine
 from witbench.systems.rerank import rerank
@@ -175,7 +176,7 @@ def test_the_table_holds_the_papers_figures(train, witbench, made_up_jokes, home
 def test_some_rows_at_a_time_give_the_figures_of_the_whole_matrices(monkeypatch):
     monkeypatch.setattr(preferences, "_CELLS_AT_ONCE", 300)
     mostly_ties = np.random.default_rng(0).integers(4, size=(40, 80)).astype(float)
-    found = {k: 100 * v.mean() for k, v in shares_by_joke(mostly_ties.__getitem__, 40).items()}
+    found = {k: 100 * v.mean() for k, v in encoder_shares(mostly_ties.__getitem__, 40).items()}
     assert found == pytest.approx(rankgen_scores(*np.hsplit(mostly_ties, 2)))
 
 
@@ -185,7 +186,7 @@ def test_the_intervals_match_the_spread_of_fresh_samples():
         return (setups + 1) @ (setups + 2 * noise + 0.5).T, (setups + 1) @ (2 * unfunny).T
 
     fresh = [rankgen_scores(*matrices(seed)) for seed in range(200)]
-    for name, figure in estimates(shares_by_joke(np.hstack(matrices(0)).__getitem__, 100)).items():
+    for name, figure in estimates(encoder_shares(np.hstack(matrices(0)).__getitem__, 100)).items():
         assert figure.value == pytest.approx(fresh[0][name])
         spread = np.std([figures[name] for figures in fresh])
         assert figure.high - figure.low == pytest.approx(2 * 1.96 * spread, rel=0.3)

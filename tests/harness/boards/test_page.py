@@ -8,8 +8,9 @@ import pytest
 from witbench.harness.boards import page_outputs
 from witbench.harness.boards.leaderboard import build_board
 from witbench.harness.boards.page import as_html
-from witbench.harness.boards.rendering import as_markdown
+from witbench.harness.boards.rendering import markdown_blocks
 from witbench.harness.runs.logs import Scored, read_run
+from witbench.harness.tables.writing import as_markdown
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> & <b>ha</b>'
 ITEMS = 20
@@ -142,7 +143,7 @@ def test_a_row_that_beats_the_references_by_way_of_another_judge_says_so(replay,
         runs = [replace(plain, system=system, benchmark=benchmark, scores=scores), reference]
         board = build_board(runs)
         assert board.rows[0].rank == 1
-        for text in as_markdown([board]), as_html("mine", [(board, runs)], False):
+        for text in as_markdown(markdown_blocks([board])), as_html("mine", [(board, runs)], False):
             (line, *_) = (line for line in text.splitlines() if "replay/plain" in line)
             assert ("May be gaming copies_prompt" in line) == warned
 

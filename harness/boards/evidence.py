@@ -1,0 +1,139 @@
+"""Ranking a board's systems, by people's ratings or by a measure, and against the controls."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from witbench.harness.boards.board import SystemResult
+from witbench.harness.boards.controls import REFERENCE, spoiled_controls
+from witbench.harness.boards.ranks import (
+    Wins,
+    beats,
+    possible_places,
+    shared_ranks,
+    significant_wins,
+)
+from witbench.harness.measures import Array, Measure, direction
+from witbench.harness.ratings.analysis.board import RatedColumn
+from witbench.harness.statistics import Estimate
+
+_NAME_ANOTHER = "`--rank-by` names a figure to rank by."
+_TOO_CLOSE = (
+    "Some systems share a rank though a paired test separates them: `{name}` agrees with people "
+    "nine times in ten only at gaps of {gap:g} points or more. To order them, have people vote: "
+    "`witbench ratings serve --scale pairwise`."
+)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One run's figure for a measure, with the statistics that a paired test needs."""
+
+    measure: Measure
+    by_item: Array
+    figure: Estimate
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What decides the ranks, and the pairs of systems that it tells apart."""
+
+    sentence: str
+    wins: Wins | None
+    """None if no ranks are to be given."""
+    note: str = ""
+
+
+def evidence_of_people(ratings: RatedColumn, rows: Sequence[SystemResult]) -> Evidence:
+    wins = {(pair.better, pair.worse) for pair in ratings.pairs if pair.separated}
+    rated_rows = {row.system: row for row in rows if ratings.name in row.figures}
+    _hold_against_controls(rated_rows, None, lambda a, b: (a.fingerprint, b.fingerprint) in wins)
+    return Evidence(f"Ranked by people's ratings: `{ratings.name}`.", wins)
+
+
+def evidence_of_measure(
+    ranking: str, rows: Sequence[SystemResult], column: dict[str, Measured], objection: str
+) -> Evidence:
+    """`objection` says how the figure fails its controls, if that is to keep it from ranking."""
+    if not column:
+        return Evidence(f"Nothing is ranked: no run has `{ranking}`. {_NAME_ANOTHER}", None)
+    measure = next(iter(column.values())).measure
+    scored = {row.system: row for row in rows if row.system in column}
+    _hold_against_controls(
+        scored,
+        measure,
+        lambda a, b: beats(measure, column[a.system].by_item, column[b.system].by_item),
+    )
+    if objection:
+        return Evidence(f"Nothing is ranked. {objection} {_NAME_ANOTHER}", None)
+    _caution_against_gaming(ranking, rows)
+    contenders = {
+        row.fingerprint: column[system]
+        for system, row in scored.items()
+        if not row.control and not _why_unranked(row, ranking)
+    }
+    tested = significant_wins(measure, {system: own.by_item for system, own in contenders.items()})
+    wins = {
+        (better, worse)
+        for better, worse in tested
+        if round(abs(contenders[better].figure.value - contenders[worse].figure.value), 6)
+        >= measure.resolution
+    }
+    evidence = f"Ranked by `{ranking}`" + f": {measure.meaning}" * bool(measure.meaning)
+    evidence += ". Lower is better." if measure.lower_is_better else "."
+    note = _TOO_CLOSE.format(name=ranking, gap=measure.resolution) if wins != tested else ""
+    return Evidence(evidence, wins, note)
+
+
+def _hold_against_controls(
+    rows: dict[str, SystemResult],
+    measure: Measure | None,
+    is_better: Callable[[SystemResult, SystemResult], bool],
+) -> None:
+    """Fill in `lost` and `no_better_than` of the rows that have the ranking figure."""
+    spoiled = [rows[name] for name in spoiled_controls(measure, rows)]
+    systems = [row for row in rows.values() if not row.control]
+    standards = [rows[REFERENCE]] if REFERENCE in rows else systems
+    for control in spoiled:
+        control.lost = any(is_better(standard, control) for standard in standards)
+    for row in systems if spoiled else ():
+        row.no_better_than = [each.system for each in spoiled if not is_better(row, each)]
+
+
+def _caution_against_gaming(ranking: str, rows: Sequence[SystemResult]) -> None:
+    """Scorers share blind spots, so a gain against one can pass for a gain on another."""
+    scored = [row for row in rows if ranking in row.figures]
+    references = (row for row in scored if row.system == REFERENCE)
+    bar = next((row.figures[ranking].value for row in references), math.inf)
+    for row in scored:
+        above = direction(ranking) > 0 and row.figures[ranking].value > bar
+        if row.optimised and above and not _why_unranked(row, ranking):
+            row.caution = (
+                f"May be gaming {ranking}: it beats the references, and was optimised against "
+                f"another judge, {row.optimised[0]}."
+            )
+
+
+def _why_unranked(row: SystemResult, ranking: str) -> str:
+    if row.control or row.note:
+        return row.note
+    if ranking not in row.figures:
+        return f"no comparable `{ranking}`; rescore it with `inspect score`"
+    return f"optimised against `{ranking}`" if ranking in row.optimised else ""
+
+
+def ranked(rows: Sequence[SystemResult], ranking: str, wins: Wins | None) -> list[SystemResult]:
+    """Controls stand among the systems, where their score puts them, but take no rank."""
+    scored = sorted(
+        (row for row in rows if ranking in row.figures),
+        key=lambda row: (-direction(ranking) * row.figures[ranking].value, row.system),
+    )
+    others = [row for row in rows if ranking not in row.figures]
+    for row in rows if scored else ():
+        row.note = _why_unranked(row, ranking)
+    contenders = {row.fingerprint: row for row in scored if not row.control and not row.note}
+    if wins is not None:
+        for own, rank in shared_ranks(list(contenders), wins).items():
+            contenders[own].rank = rank
+            contenders[own].places = possible_places(own, list(contenders), wins)
+    return scored + sorted(others, key=lambda row: (row.control, row.system))
