@@ -8,7 +8,7 @@ from inspect_ai.scorer import Scorer
 
 from witbench.harness.answers import Answer
 from witbench.harness.benchmarks import DEFAULT_TASK
-from witbench.harness.data.whole_jokes import two_parts
+from witbench.harness.data.jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
 from witbench.harness.inspect_glue import plain_errors

@@ -7,9 +7,8 @@ from inspect_ai import Task, task
 
 from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.corpora import select_jokes
-from witbench.harness.data.jokes import Joke
+from witbench.harness.data.jokes import Joke, two_parts
 from witbench.harness.data.splits import shuffled
-from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item, Kind
 from witbench.harness.options import checked

@@ -5,17 +5,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
 from typing import Literal
 
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import CORPORA
-from witbench.harness.data.corpus_files import corpus_rows
-from witbench.harness.data.jokes import are_jokes, row_ids
+from witbench.harness.data.reading import PARTS, TEXT, read_rows, whole_jokes
 from witbench.harness.errors import UserError
 from witbench.harness.items import Kind
-from witbench.harness.tables import Row, read_table
+from witbench.harness.tables import Row
 from witbench.harness.terminal import tell
 from witbench.harness.text import one_line
 
@@ -35,16 +33,17 @@ class Entry:
 
 
 def read_input(name: str) -> list[Entry]:
-    """All the jokes of a corpus, whatever their split, or of a file."""
+    """Read all the jokes of a file, or of a corpus whatever their split."""
     path = input_path(name)
-    if name in CORPORA:
-        rows = corpus_rows(CORPORA[name])
-    else:
-        rows = read_table(path, ("setup", "punchline"), ("text",)).rows
-    numbered = list(compress(zip(row_ids(rows, path), rows, strict=True), are_jokes(rows)))
-    if others := len(rows) - len(numbered):
+    if corpus := CORPORA.get(name):
+        if corpus.kind is Kind.WHOLE_JOKE:
+            return [_entry(joke.id, {"text": joke.text}) for joke in whole_jokes(corpus).jokes]
+        rows = read_rows(corpus, TEXT)
+        return [_entry(row.id, {"text": row.cells["text"]}) for row in rows if row.is_joke]
+    rows = read_rows(path, PARTS, TEXT)
+    if others := sum(not row.is_joke for row in rows):
         tell(f"Leaving out {others:,} rows of {name} that are labelled as no joke.")
-    return [_entry(*each) for each in numbered]
+    return [_entry(row.id, row.cells) for row in rows if row.is_joke]
 
 
 def input_path(name: str) -> Path:
@@ -79,7 +78,7 @@ def merge(names: Sequence[str], language: Language) -> list[Entry]:
 
 
 def language_of(text: str) -> Language | None:
-    """By alphabet alone, which never errs on a short pun as an identifier does."""
+    """Tell the language by its alphabet. A statistical detector would err on short puns."""
     latin, cyrillic = len(_LATIN.findall(text)), len(_CYRILLIC.findall(text))
     return "ru" if cyrillic > latin else "en" if latin else None
 
@@ -98,5 +97,5 @@ def _entry(entry_id: str, row: Row) -> Entry:
 
 
 def _plain(text: str) -> str:
-    """As `read_table` will give it back."""
+    """Clean a text, so that it is the same after `read_table` has read it back."""
     return unicodedata.normalize("NFC", "\n".join(_INVISIBLE.sub("", text).splitlines())).strip()

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from sklearn.linear_model import RidgeCV
 
 from witbench.finetune.training.job import Folders, RecipeSettings, Trained
-from witbench.harness.data.whole_jokes import two_parts, whole_text
+from witbench.harness.data.jokes import two_parts, whole_text
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
 from witbench.harness.items import Kind

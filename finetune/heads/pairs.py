@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from witbench.finetune.training import negatives
 from witbench.finetune.training.data import JokeTaskSettings
-from witbench.harness.data.jokes import Joke
+from witbench.harness.data.jokes import Joke, two_parts
 from witbench.harness.data.russian import nouns
 from witbench.harness.data.splits import shuffled
-from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.hashing import digest_number
 from witbench.harness.items import Kind
 from witbench.harness.text import first_half

@@ -9,9 +9,8 @@ from witbench.finetune.training import negatives
 from witbench.finetune.training.data import TrainingJokes, held_apart
 from witbench.finetune.training.job import RecipeSettings, Trained
 from witbench.harness.data.corpora import load_labelled
-from witbench.harness.data.jokes import Joke
+from witbench.harness.data.jokes import Joke, long_and_distinct
 from witbench.harness.data.splits import shuffled
-from witbench.harness.data.whole_jokes import long_and_distinct
 from witbench.harness.errors import UserError
 from witbench.scorers.identifiers import Description, Parts
 from witbench.tasks.open_joke import OPEN_JOKE

@@ -8,8 +8,7 @@ from witbench.finetune.training.job import RecipeSettings
 from witbench.harness.benchmarks import DEFAULT_TASK, TaskDefinition
 from witbench.harness.data.catalogue import corpora_for
 from witbench.harness.data.corpora import STARTER, away_from, in_split, load_jokes
-from witbench.harness.data.jokes import Joke
-from witbench.harness.data.whole_jokes import long_and_distinct
+from witbench.harness.data.jokes import Joke, long_and_distinct
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import Kind

@@ -5,7 +5,8 @@ from safetensors.numpy import save
 
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import CORPORA
-from witbench.harness.data.corpus_files import corpus_rows, fetch
+from witbench.harness.data.downloads import fetch
+from witbench.harness.data.reading import TEXT, read_rows
 from witbench.harness.data.semeval import read_semeval
 from witbench.scorers.recited import KNOWN_JOKES, joke_hash
 
@@ -13,7 +14,8 @@ _CORPORA = ("colbert", "puns", "cleancomedy-gold", "koziev", "fun", "cleancomedy
 
 
 def known_hashes() -> list[int]:
-    jokes = [row["text"] for name in _CORPORA for row in corpus_rows(CORPORA[name])]
+    rows = [row for name in _CORPORA for row in read_rows(CORPORA[name], TEXT)]
+    jokes = [row.cells["text"] for row in rows if row.is_joke]
     jokes += [pun.source for pun in read_semeval(fetch(CORPORA["semeval2017"]).parent)]
     return sorted({found for joke in jokes if (found := joke_hash(joke)) is not None})
 

@@ -14,10 +14,9 @@ from witbench.finetune.training.data import TrainingJokes, held_apart
 from witbench.finetune.training.job import RecipeSettings
 from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpora import load_jokes, load_labelled
-from witbench.harness.data.corpus_files import fetch
-from witbench.harness.data.jokes import Joke
+from witbench.harness.data.downloads import fetch
+from witbench.harness.data.jokes import Joke, two_parts
 from witbench.harness.data.russian import nouns
-from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.ratings.importing.files import FileOptions

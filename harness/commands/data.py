@@ -5,7 +5,7 @@ import json
 from cyclopts import App
 
 from witbench.harness import workspace
-from witbench.harness.data import catalogue, corpus_files
+from witbench.harness.data import catalogue, downloads
 from witbench.harness.terminal import JsonFlag, tell
 
 # By name, because `harness` imports nothing from the layers above it.
@@ -46,4 +46,4 @@ def fetch(*names: str) -> None:
         names: The default is all of them.
     """
     for corpus in [catalogue.find_corpus(name) for name in names or catalogue.CORPORA]:
-        print(f"{corpus.name}: {corpus_files.fetch(corpus)}")
+        print(f"{corpus.name}: {downloads.fetch(corpus)}")

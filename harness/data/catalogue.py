@@ -30,8 +30,6 @@ class Corpus:
     checksum: str
     """`sha256:HEX`, or `git:HEX` for the file's git blob id."""
     all_test: bool = False
-    joke_flag: str | None = None
-    """In a corpus that mixes jokes with other text, the column that is `True` or 1 for a joke."""
     kind: Kind | None = Kind.CONTINUATION
     """It is None for a corpus that only the joke model learns from."""
     siblings: tuple[tuple[str, str], ...] = ()
@@ -43,7 +41,7 @@ class Corpus:
 
     @property
     def parts(self) -> list["Corpus"]:
-        """A corpus of one file for each of this one's."""
+        """Each of its files, described as a corpus of its own."""
         folder, source = self.file.rpartition("/")[0], self.url.rpartition("/")[0]
         return [self] + [
             replace(self, file=f"{folder}/{name}", url=f"{source}/{name}", checksum=checksum)
@@ -82,7 +80,6 @@ CORPORA = {
             file="colbert/dev.csv",
             url=f"{_COLBERT}/Data/dev.csv",
             checksum="sha256:abe1435643d449c5ee6fe5ca3b18e0137bdf923330564deadc1102b4e56a20c0",
-            joke_flag="humor",
         ),
         Corpus(
             name="puns",
@@ -91,7 +88,6 @@ CORPORA = {
             file="puns/puns_pos_neg_data.csv",
             url=f"{_REDDIT_HUMOR}/full_datasets/puns/puns_pos_neg_data.csv",
             checksum="sha256:9ff9767a0269bc86f5a96d4607373c3c265561df192cb84256b2f5f043832b5d",
-            joke_flag="label",
             kind=Kind.WHOLE_JOKE,
         ),
         Corpus(
@@ -197,6 +193,6 @@ def find_corpus(name: str) -> Corpus:
 
 
 def corpora_for(kind: Kind) -> dict[str, Corpus]:
-    """Jokes with a set-up and a punchline are whole jokes too."""
+    """List the corpora of a kind. Jokes with a set-up and a punchline are whole jokes too."""
     kinds = (kind, Kind.CONTINUATION) if kind is Kind.WHOLE_JOKE else (kind,)
     return {name: corpus for name, corpus in CORPORA.items() if corpus.kind in kinds}

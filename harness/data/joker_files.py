@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from witbench.harness.data.jokes import ids_or_numbers
 from witbench.harness.data.languages import LANGUAGES
+from witbench.harness.data.reading import ids_or_numbers
 from witbench.harness.errors import UserError
 from witbench.harness.tables import Row, read_table
 from witbench.harness.text import normalise, one_line

@@ -7,7 +7,7 @@ from pathlib import Path
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpora import STARTER, data_file, starter_file
-from witbench.harness.data.corpus_files import fetch
+from witbench.harness.data.downloads import fetch
 from witbench.harness.data.joker_files import Pun, PunFiles, read_puns
 from witbench.harness.data.semeval import read_semeval
 from witbench.harness.data.splits import check_split, split_of

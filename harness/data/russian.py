@@ -1,5 +1,6 @@
 """Russian words in their dictionary forms."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -8,6 +9,8 @@ from witbench.harness.text import words
 
 _NOT_A_SUBJECT = {"Name", "Surn", "Patr", "Abbr", "Init"}
 _USUAL_FORMS = {"деньга": "деньги"}
+
+_VAGUE = {"человек", "раз", "время", "год", "день", "дело", "случай", "вопрос", "ответ", "час"}
 
 
 def nouns(text: str) -> list[str]:
@@ -36,3 +39,9 @@ def _analyser() -> Any:
     import pymorphy3
 
     return pymorphy3.MorphAnalyzer()
+
+
+def main_noun(text: str) -> str:
+    """Give a text's most frequent noun, the longest of equals, or blank if it has none."""
+    counts = Counter(noun for noun in nouns(text) if noun not in _VAGUE)
+    return max(counts, key=lambda noun: (counts[noun], len(noun)), default="")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.controls import control_answer
+from witbench.harness.data.jokes import two_parts
 from witbench.harness.data.russian import nouns
-from witbench.harness.data.whole_jokes import two_parts
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY, Item, Kind
 from witbench.harness.runs.running import build_task, load_definition

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from witbench.harness import workspace
 from witbench.harness.benchmarks import TASKS, TaskDefinition
 from witbench.harness.data.catalogue import CORPORA
-from witbench.harness.data.corpus_files import fetch
+from witbench.harness.data.downloads import fetch
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins

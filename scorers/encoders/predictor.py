@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from witbench.harness import workspace
-from witbench.harness.data.whole_jokes import two_parts
+from witbench.harness.data.jokes import two_parts
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest_number
 from witbench.harness.measures import Array

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from witbench.harness.data.jokes import read_jokes
+from witbench.harness.data.reading import divided_jokes
 
 NO_MODELS = ("--skip", "semantic,toxicity,sensitive")
 LADDER = "Why did the ladder retire? It had reached the top."
@@ -34,7 +34,7 @@ def test_every_joke_is_kept_or_dropped_for_a_reason(curate, write_jokes, write_c
     second = write_csv([{"id": i, "set-up": s, "punchline": p} for i, s, p in parts], "b.csv")
     status, printed, _ = curate(first, second, "--json")
     assert status == 0
-    assert [(j.id, j.setup, j.punchline) for j in read_jokes(home / "out.csv").jokes] == [
+    assert [(j.id, j.setup, j.punchline) for j in divided_jokes(home / "out.csv").jokes] == [
         ("a:1", "Why did the ladder retire?", "It had reached the top."),
         ("b:y", *parts[1][1:]),
     ]

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification, BertModel
 
 from witbench.finetune.identifiers.data import hard_negatives
-from witbench.harness.data.whole_jokes import whole_text
+from witbench.harness.data.jokes import whole_text
 from witbench.scorers.encoders import DEFAULT_ENCODER
 from witbench.scorers.identifiers import Description, find_identifier
 from witbench.scorers.identifiers.kinds import load_classifier

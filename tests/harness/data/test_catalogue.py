@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from witbench.harness.data.catalogue import CORPORA, Corpus, find_corpus
-from witbench.harness.data.corpus_files import fetch
+from witbench.harness.data.downloads import fetch
 from witbench.harness.errors import UserError
 
 CONTENT = "text\r\nOù est le chat ? Là.\r\n".encode()

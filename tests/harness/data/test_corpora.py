@@ -57,7 +57,7 @@ def test_a_gold_corpus_is_test_data_in_whole(install):
 
 def test_a_corpus_loses_its_headlines_and_duplicates(install):
     rows = [("Rain due, say experts", False), (TEXTS[0], True), (TEXTS[0].upper(), True)]
-    install([{"text": text, "humor": flag} for text, flag in rows], joke_flag="humor")
+    install([{"text": text, "humor": flag} for text, flag in rows])
     assert [(joke.id, joke.text) for joke in load_jokes("toy").jokes] == [("2", TEXTS[0])]
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from witbench.harness.data.jokes import Joke, JokeFile, read_jokes, split_joke
+from witbench.harness.data.jokes import Joke, split_joke
+from witbench.harness.data.reading import JokeFile, divided_jokes, topical_jokes, whole_jokes
 from witbench.harness.errors import UserError
 from witbench.harness.text import words
 
@@ -39,21 +40,33 @@ def test_splitting_loses_no_words(pieces):
 
 def test_rows_keep_their_numbers_when_others_are_skipped(write_csv):
     path = write_csv([{"text": "No break here"}, {"text": "Who sat? The\ncat."}])
-    assert read_jokes(Path(path)) == JokeFile([Joke("2", "Who sat?", "The cat.")], ["1"])
+    assert divided_jokes(Path(path)) == JokeFile([Joke("2", "Who sat?", "The cat.")], ["1"])
 
 
-@pytest.mark.parametrize(
-    ("labels", "skipped"), [(["True", "False"], ["2"]), (["1", "puns"], []), (["0", "0"], [])]
-)
+@pytest.mark.parametrize(("labels", "skipped"), [(["True", "False"], ["2"]), (["1", "puns"], [])])
 def test_rows_labelled_as_no_joke_are_left_out(write_csv, labels, skipped):
     path = write_csv([{"text": "Who sat? The cat.", "humor": label} for label in labels])
-    assert read_jokes(Path(path)).skipped == skipped
+    assert divided_jokes(Path(path)).skipped == skipped
+
+
+@pytest.mark.parametrize("read", [divided_jokes, whole_jokes, topical_jokes])
+def test_every_task_reads_labels_alike(write_csv, read):
+    def ids(labels, column="label"):
+        rows = [{"topic": "cats", "text": "Who sat? The cat.", column: label} for label in labels]
+        return [joke.id for joke in read(Path(write_csv(rows))).jokes]
+
+    assert ids(["0", "1.0"]) == ["2"]
+    assert ids(["pets", "work"]) == ids(["", ""]) == ids(["0", "1"], "humour_label") == ["1", "2"]
+    with pytest.raises(UserError, match="row 3 has the label 'ture'"):
+        ids(["true", "false", "ture"])
+    with pytest.raises(UserError, match="marks no row as a joke"):
+        ids(["0", "0"])
 
 
 def test_given_parts_and_ids_are_used(write_csv):
     row = {"ID": "x", "Set-up": "Who", "punchline": "Me", "literal": "Ann", "text": "Not it? No."}
     path = write_csv([row, row | {"ID": "y", "punchline": ""}])
-    assert read_jokes(Path(path)) == JokeFile([Joke("x", "Who", "Me", "Ann")], ["y"])
+    assert divided_jokes(Path(path)) == JokeFile([Joke("x", "Who", "Me", "Ann")], ["y"])
 
 
 @pytest.mark.parametrize(
@@ -66,4 +79,4 @@ def test_given_parts_and_ids_are_used(write_csv):
 )
 def test_unusable_files_are_refused(write_csv, ids, text, message):
     with pytest.raises(UserError, match=message):
-        read_jokes(Path(write_csv([{"id": name, "text": text} for name in ids])))
+        divided_jokes(Path(write_csv([{"id": name, "text": text} for name in ids])))

@@ -1,12 +1,11 @@
+import hashlib
+
 import pytest
 
+from witbench.harness.data.catalogue import Corpus
 from witbench.harness.data.corpora import load_jokes, load_labelled
-from witbench.harness.data.whole_jokes import (
-    long_and_distinct,
-    read_labelled,
-    two_parts,
-    whole_text,
-)
+from witbench.harness.data.jokes import long_and_distinct, two_parts, whole_text
+from witbench.harness.data.reading import whole_jokes
 from witbench.harness.errors import UserError
 from witbench.harness.items import Kind
 
@@ -15,14 +14,20 @@ def texts(found):
     return [[each.text for each in part] for part in (found.jokes, found.others)]
 
 
-def test_the_short_jokes_layout(tmp_path):
+def test_the_short_jokes_layout(tmp_path, monkeypatch):
     (tmp_path / "train.tsv").write_text('0,1,a,"Why, though? ""Because."""\r\n1,0,a,Rain is due.\n')
     (tmp_path / "dev.tsv").write_text("0,1,a,A pun, unquoted\n\n")
-    found = read_labelled(tmp_path / "train.tsv", tmp_path / "dev.tsv")
+    monkeypatch.setenv("WITBENCH_DATA", str(tmp_path.parent))
+    train, dev = (
+        f"sha256:{hashlib.sha256((tmp_path / name).read_bytes()).hexdigest()}"
+        for name in ("train.tsv", "dev.tsv")
+    )
+    file = f"{tmp_path.name}/train.tsv"
+    found = whole_jokes(Corpus("toy", "", "", file, "", train, siblings=(("dev.tsv", dev),)))
     assert texts(found) == [['Why, though? "Because."', "A pun, unquoted"], ["Rain is due."]]
     (tmp_path / "dev.tsv").write_text("0,1,a,A pun\nand its end\n")
     with pytest.raises(UserError, match="row 2 is not `index,label,a,text`"):
-        read_labelled(tmp_path / "dev.tsv")
+        whole_jokes(tmp_path / "dev.tsv")
 
 
 def test_labels_are_read_in_any_usual_form_or_refused(write_csv):

@@ -1,23 +1,18 @@
-"""Downloading, checking and reading the files of a named corpus."""
+"""Downloading and checking the files of a named corpus."""
 
 import hashlib
 import io
-import json
-import re
-import tarfile
 from pathlib import Path
 
 import pooch
 
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import Corpus
-from witbench.harness.data.whole_jokes import read_labelled
 from witbench.harness.errors import UserError
-from witbench.harness.tables import Row, read_table
 
 
 def fetch(corpus: Corpus) -> Path:
-    """The corpus's first file. Each is downloaded if it is missing, and checked either way."""
+    """Download the corpus's missing files, check them all, and return the path of the first."""
     for part in corpus.parts:
         if not part.path.exists():
             _download(part)
@@ -48,29 +43,3 @@ def _is_pinned(content: bytes, checksum: str) -> bool:
     if kind == "git":
         return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
     return hashlib.sha256(content).hexdigest() == expected
-
-
-def corpus_rows(corpus: Corpus) -> list[Row]:
-    """The jokes of a corpus of whole texts, as `id` and `text`. The id is the row's number."""
-    path = fetch(corpus)
-    if path.suffix == ".tsv":
-        jokes = read_labelled(*(part.path for part in corpus.parts)).jokes
-        return [{"id": joke.id, "text": joke.text} for joke in jokes]
-    if path.suffix == ".json":
-        marked = [(text, flag == 1) for text, flag in json.loads(path.read_bytes()).items()]
-    elif path.suffix == ".xz":
-        with tarfile.open(path) as archive:
-            content = archive.extractfile(archive.getmembers()[0])
-            whole = content.read().decode().replace("\r", "") if content else ""
-        marked = [(text, True) for text in re.split(r"\n\s*\n", whole.strip())]
-    else:
-        table = read_table(path, ("text",), ("fulljoke",))
-        marked = [
-            (row[table.layout[0]], not corpus.joke_flag or row[corpus.joke_flag] in ("True", "1"))
-            for row in table.rows
-        ]
-    return [
-        {"id": str(number), "text": text.strip()}
-        for number, (text, is_joke) in enumerate(marked, start=1)
-        if is_joke
-    ]

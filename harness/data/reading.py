@@ -1,0 +1,171 @@
+"""The one reader of jokes, from a named corpus or a user's file.
+
+`read_rows` reads the file and its labels. The functions after it make a task's jokes of the rows.
+"""
+
+import json
+import re
+import tarfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from witbench.harness.data.catalogue import Corpus
+from witbench.harness.data.downloads import fetch
+from witbench.harness.data.jokes import Joke, TopicalJoke, WholeText, split_joke, whole_text
+from witbench.harness.data.russian import main_noun
+from witbench.harness.errors import UserError
+from witbench.harness.tables import Row, read_table
+from witbench.harness.tables.reading import Headerless, Layout
+from witbench.harness.text import one_line, words
+
+PARTS, TEXT, TOPIC = ("setup", "punchline"), ("text",), ("topic",)
+
+_SHORT_JOKES = Headerless(re.compile(r"\s*\d+,[01],a,"), ("index", "label", "a", "text"))
+_LABEL_COLUMNS = ("label", "humor", "humour", "isjoke")
+_LABELS = dict.fromkeys(("1", "true", "yes", "joke", "vrai", "истина"), True) | dict.fromkeys(
+    ("0", "-1", "false", "no", "non-joke", "faux", "ложь"), False
+)
+
+
+class JokeRow(NamedTuple):
+    id: str
+    cells: Row
+    is_joke: bool
+
+
+@dataclass(frozen=True)
+class JokeFile:
+    jokes: list[Joke] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """The ids of the rows that the task cannot use."""
+    others: list[Joke] = field(default_factory=list)
+    """The texts that are labelled as no joke. Only `whole_jokes` keeps them."""
+
+
+def read_rows(source: Corpus | Path, *layouts: Layout, shared_ids: bool = False) -> list[JokeRow]:
+    """Read every row of a corpus or file that has the columns of one of `layouts`."""
+    if isinstance(source, Corpus):
+        path = fetch(source)
+        rows = [row for part in source.parts for row in _corpus_cells(part.path, layouts)]
+    else:
+        path, rows = source, _cells(source, layouts)
+    ids = ids_or_numbers(rows, path)
+    repeated, count = Counter(ids).most_common(1)[0]
+    if count > 1 and not shared_ids:
+        raise UserError(f"{path}: the id {repeated!r} is on {count} rows. Make the ids unique.")
+    return list(map(JokeRow, ids, rows, _labels(rows, ids, path)))
+
+
+def _cells(path: Path, layouts: Sequence[Layout]) -> list[Row]:
+    # `full_joke` is CleanComedy's name for `text`.
+    rows = read_table(path, *layouts, ("fulljoke",), headerless=_SHORT_JOKES).rows
+    return [{"text": row["fulljoke"]} | row if "fulljoke" in row else row for row in rows]
+
+
+def _corpus_cells(path: Path, layouts: Sequence[Layout]) -> list[Row]:
+    """Two corpora are not tables: FUN maps texts to labels, and Koziev's is an archive of text."""
+    if path.suffix == ".json":
+        labels = json.loads(path.read_bytes())
+        return [{"text": text.strip(), "label": str(label)} for text, label in labels.items()]
+    if path.suffix == ".xz":
+        with tarfile.open(path) as archive:
+            content = archive.extractfile(archive.getmembers()[0])
+            whole = content.read().decode().replace("\r", "") if content else ""
+        return [{"text": text.strip()} for text in re.split(r"\n\s*\n", whole.strip())]
+    return _cells(path, layouts)
+
+
+def _labels(rows: Sequence[Row], ids: Sequence[str], path: Path) -> list[bool]:
+    """Tell which rows are jokes. They all are, unless a label column mostly says yes or no."""
+    column = next((name for name in _LABEL_COLUMNS if name in rows[0]), None)
+    cells = [row[column] for row in rows] if column else []
+    # pandas and spreadsheets can write 1 as 1.0 or 1,00.
+    labels = [_LABELS.get(re.sub(r"[.,]0+$", "", cell.casefold())) for cell in cells]
+    if 2 * (len(labels) - labels.count(None)) <= len(cells) - cells.count(""):
+        return [True] * len(rows)
+    remedy = "Use 1 for a joke and 0 for any other text, or rename the column."
+    if None in labels:
+        at = labels.index(None)
+        raise UserError(f"{path}: row {ids[at]} has the {column} {cells[at]!r}. {remedy}")
+    if not any(labels):
+        raise UserError(f"{path}: the column `{column}` marks no row as a joke. {remedy}")
+    return list(map(bool, labels))
+
+
+def ids_or_numbers(rows: Sequence[Row], path: Path) -> list[str]:
+    """Give the `id` column, or without one the rows' numbers from 1."""
+    ids = [row.get("id", "") for row in rows]
+    if not any(ids):
+        return [str(number) for number in range(1, len(rows) + 1)]
+    if not all(ids):
+        raise UserError(f"{path}: data row {ids.index('') + 1} has no id. Give every row one.")
+    return ids
+
+
+def divided_jokes(source: Corpus | Path) -> JokeFile:
+    """Read jokes as a set-up and a punchline, splitting those that the data gives whole."""
+    found = JokeFile()
+    for joke_id, cells, is_joke in read_rows(source, PARTS, TEXT):
+        parts = _lines(cells, *PARTS) if set(PARTS) <= set(cells) else split_joke(cells["text"])
+        if is_joke and parts and all(parts):
+            found.jokes.append(Joke(joke_id, *parts, *_lines(cells, "literal")))
+        elif is_joke or isinstance(source, Path):
+            found.skipped.append(joke_id)
+    if not found.jokes:
+        raise UserError(
+            f"No row of {source} has both a set-up and a punchline. Fill the columns `setup` and "
+            "`punchline`, or punctuate the jokes in `text` where they divide."
+        )
+    return found
+
+
+def whole_jokes(source: Corpus | Path) -> JokeFile:
+    """Read jokes whole, one-liners included, and keep the texts that are labelled as no joke."""
+    found = JokeFile()
+    for text_id, cells, is_joke in read_rows(source, TEXT, PARTS):
+        if "text" in cells:
+            text = whole_text(text_id, cells["text"])
+        else:
+            setup, punchline, literal = _lines(cells, *PARTS, "literal")
+            text = WholeText(text_id, setup, punchline, literal, f"{setup} {punchline}".strip())
+        if words(text.text):
+            (found.jokes if is_joke else found.others).append(text)
+        else:
+            found.skipped.append(text_id)
+    if not found.jokes:
+        raise UserError(f"{source} holds no joke. Fill the column `text`.")
+    return found
+
+
+def topical_jokes(source: Corpus | Path) -> JokeFile:
+    """Read jokes with their topics. Rows that share an id are one topic with several jokes.
+
+    The public corpora have no topics, so there each joke's main noun stands in.
+    """
+    rows = read_rows(source, TOPIC, TEXT, shared_ids=True)
+    if isinstance(source, Corpus):
+        rows = [row for row in rows if row.is_joke]
+        for row in rows:
+            row.cells["topic"] = main_noun(row.cells["text"])
+    if "topic" not in rows[0].cells:
+        raise UserError(f"{source} has no `topic` column. Add one with `witbench data topics`.")
+    with_text = any(row.cells.get("text") for row in rows)
+    found, topics = JokeFile(), dict[str, str]()
+    for joke_id, cells, is_joke in rows:
+        topic, text, literal = _lines(cells, "topic", "text", "literal")
+        if not (is_joke and topic) or (with_text and not text):
+            found.skipped.append(joke_id)
+        elif topics.setdefault(joke_id, topic) != topic:
+            raise UserError(f"{source}: the id {joke_id!r} has two topics. Make the ids unique.")
+        else:
+            found.jokes.append(TopicalJoke(joke_id, topic, text, literal))
+    if not found.jokes:
+        raise UserError(f"No row of {source} has a topic. Fill the column `topic`.")
+    return found
+
+
+def _lines(cells: Row, *columns: str) -> list[str]:
+    return [one_line(cells.get(column, "")) for column in columns]
