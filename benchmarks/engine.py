@@ -13,12 +13,12 @@ from timing import SMOLLM, SelfTimed, main, program
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.puns import select_puns
 from witbench.harness.items import Kind
+from witbench.harness.models.checkpoints import find_checkpoint
 from witbench.harness.models.devices import pick_device, pick_dtype
 from witbench.harness.models.process import tune_process
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Decoding, Request
-from witbench.systems.local.checkpoints import find_checkpoint
 from witbench.systems.local.prompts import CHAT, LEAD_IN, Prompter
 from witbench.systems.three_step import joined, three_step
 from witbench.tasks import punchline, topical_ru, wordplay

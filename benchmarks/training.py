@@ -16,6 +16,7 @@ from transformers import PrinterCallback, Trainer, TrainingArguments
 
 from witbench.finetune.command import train
 from witbench.finetune.training import fitting
+from witbench.harness.models.process import tune_process
 
 
 class Measured(Exception):
@@ -42,7 +43,7 @@ def _recipe(*job):
 
 
 def _apart(*job):
-    """Each side has a process of its own, since `fit` changes the allocator's settings."""
+    """Each side has a process of its own, and ours is tuned as `witbench train` tunes it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_timed_recipe, *job).result()
 
@@ -54,6 +55,8 @@ def _timed_recipe(fit, recipe, module, examples):
         print(f"{recipe}: validation loss {loss:.3f}", flush=True)
         raise Measured(SelfTimed(len(parts[0]), time.perf_counter() - started))
 
+    if fit is fitting.fit:
+        tune_process()
     changes = {"max_examples": examples, "max_validation": 32}
     changes |= {"epochs": 1, "evaluations_per_epoch": 1}
     with tempfile.TemporaryDirectory() as home, patch(f"witbench.finetune.{module}.fit", timed):

@@ -17,7 +17,7 @@ from witbench.finetune.training.job import RecipeSettings, Trained
 from witbench.finetune.training.launching import check_launch
 from witbench.finetune.training.staging import folders_of, staged
 from witbench.harness import workspace
-from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.errors import UserError, invalid_fields, reporting_full_disk
 from witbench.harness.models.hub import model_folder
 from witbench.harness.models.manifest import (
     Manifest,
@@ -29,8 +29,7 @@ from witbench.harness.models.recipes import Recipe, recipes
 from witbench.harness.runs.settings import parse_settings
 from witbench.harness.terminal import JsonFlag, tell
 
-# torch, safetensors and tokenizers tell these apart from other errors only by their words.
-_FULL_DISK = "No space left|quota exceeded|File too large|StreamWriter failed|unexpected pos"
+# torch tells these apart from other errors only by their words.
 _FULL_MEMORY = "out of memory|can't allocate memory"
 
 
@@ -128,13 +127,9 @@ def _short_name(base: object) -> str:
 @contextmanager
 def _naming_what_ran_out() -> Iterator[None]:
     try:
-        yield
+        with reporting_full_disk("the checkpoint", workspace.checkpoints()):
+            yield
     except Exception as error:
-        if re.search(_FULL_DISK, str(error)):
-            raise UserError(
-                f"There is no room for the checkpoint in {workspace.checkpoints()}. Free some "
-                "space; the same command then resumes."
-            ) from None
         if re.search(_FULL_MEMORY, str(error)):
             raise UserError(
                 "Training ran out of memory. Lower `micro_batch` with --set, which changes no "

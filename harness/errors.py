@@ -1,10 +1,39 @@
 """The one exception for mistakes that a user can mend."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from pydantic import ValidationError
+
+# The system's words, then SQLite's (Inspect keeps running samples there), then torch's.
+_FULL_DISK = re.compile(
+    "No space left on device|Disk quota exceeded|File too large|disk is full|disk I/O error"
+    r"|StreamWriter failed|unexpected pos \d"
+)
 
 
 class UserError(Exception):
     """Names a cause and its remedy. Shown as a message, without a traceback."""
+
+
+class FullDisk(UserError):
+    """A write failed for lack of space. This stops every system, not only the one that met it."""
+
+
+@contextmanager
+def reporting_full_disk(what: str, folder: Path) -> Iterator[None]:
+    """Recognise a full disk by the error's text, which is all that logs and libraries keep."""
+    try:
+        yield
+    except Exception as error:
+        if not (cause := _FULL_DISK.search(str(error))):
+            raise
+        raise FullDisk(
+            f"There is no room for {what} ({cause[0]}). Free some space for {folder}, your home "
+            "and temporary folders. The same command then takes up where this one stopped."
+        ) from None
 
 
 def first_line(error: BaseException) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from inspect_ai._util.error import PrerequisiteError
-from inspect_ai._util.registry import RegistryInfo, registry_add, registry_lookup
+from inspect_ai._util.registry import registry_add, registry_lookup
 from inspect_ai.log._samples import active_samples
 from inspect_ai.model import Model
 from inspect_ai.model._generate_config import active_generate_config
@@ -15,7 +15,7 @@ from inspect_ai.model._model import active_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 from inspect_ai.solver._task_state import sample_state
-from inspect_ai.util import registry_info
+from inspect_ai.util import RegistryInfo, registry_info
 
 from witbench.harness.errors import UserError
 

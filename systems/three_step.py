@@ -12,9 +12,9 @@ from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import KEY, Cue, Item, Kind
+from witbench.harness.models.checkpoints import STEPS, Checkpoint
 from witbench.harness.options import checked
 from witbench.harness.runs.asking import generate_or_fail
-from witbench.systems.local.checkpoints import STEPS, Checkpoint
 from witbench.systems.local.prompts import fill
 
 FIELDS = ("source", "first_meaning", "both_meanings")

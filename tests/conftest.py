@@ -29,6 +29,7 @@ from transformers import (
 )
 
 from witbench.harness.commands.cli import main
+from witbench.harness.models.process import tune_process
 from witbench.harness.text import words
 
 ROOT = Path(__file__).parent.parent
@@ -36,6 +37,8 @@ STARTER = ROOT / "tasks" / "starter" / "punchline.csv"
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+# The tests stand in for the commands, which own their process.
+tune_process()
 
 # The real corpora, for the few tests that need them. All other tests get an empty folder.
 REAL_DATA = os.environ.get("WITBENCH_DATA") and Path(os.environ["WITBENCH_DATA"]).resolve()

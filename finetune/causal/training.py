@@ -19,9 +19,9 @@ from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item, Kind
+from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Decoding
-from witbench.systems.local.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.local.prompts import START, Prompter
 from witbench.tasks import topical_ru
 

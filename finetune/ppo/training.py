@@ -17,6 +17,7 @@ from witbench.finetune.training.job import Folders, RecipeSettings, Trained
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.items import Item
+from witbench.harness.models.checkpoints import find_checkpoint
 from witbench.harness.models.devices import pick_device
 from witbench.harness.terminal import tell
 from witbench.scorers.encoders import DEFAULT_ENCODER
@@ -24,7 +25,6 @@ from witbench.scorers.identifier import NAMES
 from witbench.scorers.identifiers import find_identifier
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Request
-from witbench.systems.local.checkpoints import find_checkpoint
 from witbench.systems.local.prompts import LEAD_IN, START, Prompter
 from witbench.tasks import open_joke
 from witbench.tasks.open_joke import OPEN_JOKE

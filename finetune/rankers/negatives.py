@@ -10,12 +10,12 @@ from tqdm import tqdm
 from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest, digest_number
+from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.harness.models.devices import pick_device, pick_dtype
 from witbench.harness.text import one_line
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import ENGINE_VERSION, Decoding, Request
-from witbench.systems.local.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.local.prompts import PLAIN, Prompter
 
 FORMAT_VERSION = 1

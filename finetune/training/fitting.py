@@ -26,7 +26,6 @@ from witbench.finetune.training.shared_steps import SharedSteps
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.models.devices import pick_device, pick_dtype
-from witbench.harness.models.process import tune_process
 from witbench.harness.terminal import tell
 
 Encoded = dict[str, list[int]]
@@ -69,11 +68,9 @@ def fit(
 
     Under FSDP no process holds the whole model, so its best state goes into the checkpoint.
     """
-    tune_process()
     train, validation = examples
     # Only the very same job resumes from saved states.
-    job = settings.model_dump(exclude=None if settings.keep_checkpoints else {"keep_checkpoints"})
-    job |= {"sharded": True} if is_sharded() else {}
+    job = settings.model_dump() | {"sharded": is_sharded()}
     states = folders.progress / digest(job, base_weights, train, validation)
     trainer_class = type(trainer_class.__name__, (SharedSteps, trainer_class), {})
     trainer = trainer_class(

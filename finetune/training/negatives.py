@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from witbench.harness.models.checkpoints import find_checkpoint
 from witbench.harness.models.devices import pick_device, pick_dtype
 from witbench.harness.text import first_half, one_line, words
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Completion, Decoding, Request
-from witbench.systems.local.checkpoints import find_checkpoint
 from witbench.systems.local.prompts import PLAIN, Prompter
 
 _PLAIN_EXAMPLES = """Each text is followed by a short, serious and sensible reply or next sentence.

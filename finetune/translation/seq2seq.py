@@ -19,13 +19,13 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.measures import share
+from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.harness.statistics import estimate
 from witbench.harness.terminal import tell
 from witbench.scorers.translation.exact_match import matches_exactly
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Decoding, Request
-from witbench.systems.local.checkpoints import Checkpoint, find_checkpoint
 
 
 class Seq2SeqSettings(FitSettings):

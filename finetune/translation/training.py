@@ -12,7 +12,7 @@ from witbench.harness import workspace
 from witbench.harness.data.joker_files import Pun
 from witbench.harness.data.languages import find_language
 from witbench.harness.errors import UserError
-from witbench.systems.local.checkpoints import STEPS, find_checkpoint
+from witbench.harness.models.checkpoints import STEPS, find_checkpoint
 from witbench.systems.three_step import joined, joining_template
 from witbench.tasks.wordplay import WORDPLAY
 

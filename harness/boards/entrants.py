@@ -9,9 +9,9 @@ from inspect_ai.util import DisplayType
 
 from witbench.harness.boards.board import NotRun
 from witbench.harness.boards.reasons import full_reason, public_reason
-from witbench.harness.errors import UserError
+from witbench.harness.errors import FullDisk, UserError
 from witbench.harness.runs.logs import Run
-from witbench.harness.runs.running import FullDisk, build_task, ensure_run
+from witbench.harness.runs.running import build_task, ensure_run
 from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.harness.terminal import tell

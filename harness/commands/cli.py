@@ -41,7 +41,7 @@ for _name, (_target, _help) in _COMMANDS.items():
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         _hush_the_trace_log()
-    tune_process()
+        tune_process()
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         return int(command(*bound.args, **bound.kwargs) or 0)

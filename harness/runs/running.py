@@ -24,7 +24,7 @@ from inspect_ai.util import DisplayType
 
 from witbench.harness import workspace
 from witbench.harness.benchmarks import TASKS, TaskDefinition, definition_of
-from witbench.harness.errors import UserError, first_line
+from witbench.harness.errors import UserError, first_line, reporting_full_disk
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
 from witbench.harness.models import spare
 from witbench.harness.runs.logs import Run, read_finished_log, reading
@@ -35,14 +35,6 @@ from witbench.harness.runs.systems import provider_of
 from witbench.harness.terminal import tell
 
 _OUTAGE = re.compile(r"HTTP 5\d\d")
-# The last two are SQLite's, in which Inspect keeps the samples under way.
-_NO_ROOM = re.compile(
-    "No space left on device|Disk quota exceeded|File too large|disk is full|disk I/O error"
-)
-
-
-class FullDisk(UserError):
-    """It stops every system, not only the one that met it."""
 
 
 def load_definition(source: str) -> TaskDefinition:
@@ -112,7 +104,7 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
 
 def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
     """`task` is `build_task(spec)`."""
-    with _naming_a_full_disk(), opened(system) as model:
+    with reporting_full_disk("the log", workspace.logs()), opened(system) as model:
         plan = Plan(spec, task, system, model)
         folder = plan.folder
         with _alone_in(folder), as_user_error():
@@ -170,20 +162,6 @@ def _alone_in(folder: Path) -> Iterator[None]:
         held = lock.acquire()
     with held:
         yield
-
-
-@contextmanager
-def _naming_a_full_disk() -> Iterator[None]:
-    """By the error's text, which is all that a log keeps of it."""
-    try:
-        yield
-    except Exception as error:
-        if not (cause := _NO_ROOM.search(str(error))):
-            raise
-        raise FullDisk(
-            f"Cannot write the log ({cause[0]}). Free some space for {workspace.logs()}, your home "
-            "and temporary folders. The same command then takes up where this one stopped."
-        ) from None
 
 
 def _ask_again_next_time(path: Path) -> None:

@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.models.hub import model_folder
+from witbench.harness.models.process import hide_loading_bars
 
 ENGLISH_TOXICITY = "unitary/toxic-bert"
 MULTILINGUAL_TOXICITY = "unitary/multilingual-toxic-xlm-roberta"
@@ -79,7 +80,7 @@ def loading(name: str) -> Iterator[None]:
     from transformers import logging
 
     verbosity = logging.get_verbosity()
-    logging.disable_progress_bar()
+    hide_loading_bars()
     logging.set_verbosity_error()
     try:
         yield

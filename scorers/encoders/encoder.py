@@ -16,6 +16,7 @@ from witbench.harness.errors import UserError, first_line
 from witbench.harness.hashing import digest_files
 from witbench.harness.models.devices import pick_device
 from witbench.harness.models.hub import model_folder, weight_files
+from witbench.harness.models.process import hide_loading_bars
 
 MAX_TOKENS = 128
 """Of a longer text, the first and the last half of this many are read."""
@@ -38,7 +39,7 @@ class Encoder:
 
     def __init__(self, name: str) -> None:
         folder = model_folder(name)
-        transformers.logging.disable_progress_bar()
+        hide_loading_bars()
         try:
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
             self.model: Any = transformers.AutoModel.from_pretrained(

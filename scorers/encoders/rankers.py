@@ -8,12 +8,12 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-import transformers
 from torch import Tensor
 
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.models.devices import pick_device
 from witbench.harness.models.hub import model_folder
+from witbench.harness.models.process import hide_loading_bars
 from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from witbench.scorers.encoders.encoder import shared_encoder
 from witbench.scorers.encoders.heads import Matrix
@@ -105,7 +105,7 @@ def loading_encoder(name: str) -> Iterator[Path]:
 def load_sentence_transformer(folder: Path, device: torch.device) -> Any:
     from sentence_transformers import SentenceTransformer
 
-    transformers.logging.disable_progress_bar()
+    hide_loading_bars()
     model = SentenceTransformer(str(folder), device=str(device), trust_remote_code=False).float()
     # Any language model loads, and fails only on its first texts if it is no encoder.
     model.encode(["Why?", "Just so."])

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-import transformers
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from transformers import AutoTokenizer, T5Config, T5EncoderModel, T5PreTrainedModel
 
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.models.hub import weight_files
+from witbench.harness.models.process import hide_loading_bars
 
 Side = Literal["prefix", "suffix"]
 
@@ -49,7 +49,7 @@ def is_rankgen(folder: Path) -> bool:
 
 def load_rankgen(folder: Path, device: torch.device) -> tuple[Any, Any]:
     """The model in float32, and its tokenizer."""
-    transformers.logging.disable_progress_bar()
+    hide_loading_bars()
     kind: Any = T5EncoderWithProjection
     model, report = kind.from_pretrained(
         folder, dtype=torch.float32, device_map=device, output_loading_info=True

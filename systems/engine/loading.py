@@ -19,7 +19,8 @@ from transformers import (
 
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.models import spare
-from witbench.systems.local.checkpoints import Checkpoint
+from witbench.harness.models.checkpoints import Checkpoint
+from witbench.harness.models.process import hide_loading_bars
 
 MAX_SPARE_COPY_BYTES = 2 * 2**30
 """Merging overwrites the base, so keeping one takes a copy. A larger one is read anew."""
@@ -154,7 +155,7 @@ def _fit_vocabulary(base: Any, weights: dict[str, torch.Tensor]) -> None:
 
 @contextmanager
 def _loading(what: str) -> Iterator[None]:
-    transformers.logging.disable_progress_bar()
+    hide_loading_bars()
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -12,8 +12,8 @@ import httpx
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
+from witbench.harness.models.checkpoints import Checkpoint
 from witbench.harness.models.hub import folder_hash, weight_files
-from witbench.systems.local.checkpoints import Checkpoint
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 ADAPTER_SWITCH = "VLLM_ALLOW_RUNTIME_LORA_UPDATING"

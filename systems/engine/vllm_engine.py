@@ -10,11 +10,11 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from witbench.harness.errors import UserError
+from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine.engine import end_tokens
 from witbench.systems.engine.rows import Row, Writer
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.engine.vllm_client import ServedAdapter, Server
-from witbench.systems.local.checkpoints import Checkpoint
 
 
 class VllmEngine:

@@ -22,9 +22,9 @@ import httpx
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
+from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine import vllm_guard
 from witbench.systems.engine.vllm_client import ADAPTER_SWITCH, Server, served_name
-from witbench.systems.local.checkpoints import Checkpoint
 
 START_SECONDS = 1800
 _DEFAULTS = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": "127.0.0.1"}

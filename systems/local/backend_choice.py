@@ -7,11 +7,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from witbench.harness.errors import UserError, first_line
+from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine.settings import Decoding
 from witbench.systems.engine.vllm_client import Server
 from witbench.systems.engine.vllm_process import find_vllm
 from witbench.systems.local.backends import LORA_RANKS, Backend, BuiltIn, StartedVllm, VllmAtUrl
-from witbench.systems.local.checkpoints import Checkpoint
 
 # vLLM skips without a word the matrices of an adapter whose names it does not know.
 _ADAPTABLE = frozenset({"llama", "mistral", "gemma", "gemma2", "qwen2", "qwen3"})

@@ -6,11 +6,11 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from witbench.harness.models import spare
+from witbench.harness.models.checkpoints import Checkpoint
 from witbench.harness.terminal import tell
 from witbench.systems.engine.settings import ENGINE_VERSION
 from witbench.systems.engine.vllm_client import Server
 from witbench.systems.engine.vllm_process import Installation, StartedServer
-from witbench.systems.local.checkpoints import Checkpoint
 
 if TYPE_CHECKING:
     import torch

@@ -15,12 +15,12 @@ from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import models_under_way, plain_errors, sample_state
 from witbench.harness.items import find_cue
 from witbench.harness.models.batching import Batcher
-from witbench.harness.models.process import tune_process
+from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
+from witbench.harness.models.process import is_inspect_command, tune_process
 from witbench.systems.engine.settings import MAX_ROWS, Decoding
 from witbench.systems.engine.vllm_client import Server
 from witbench.systems.local.backend_choice import BackendOptions, choose_backend
 from witbench.systems.local.backends import Backend, StartedVllm
-from witbench.systems.local.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.local.prompts import CHAT
 from witbench.systems.local.runner import Call, Runner
 from witbench.systems.provider import DECODING, Provider
@@ -57,7 +57,8 @@ class Local(Provider):
         config: GenerateConfig = GenerateConfig(),  # noqa: B008
         **arguments: Any,
     ) -> None:
-        tune_process()
+        if is_inspect_command():
+            tune_process()
         with plain_errors():
             self.options = _parse_options(arguments)
             key = api_key or os.environ.get("VLLM_API_KEY")

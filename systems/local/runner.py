@@ -11,9 +11,9 @@ from witbench.harness.answers import VERBATIM
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.items import Cue, Item, Kind
+from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.local.backends import Backend
-from witbench.systems.local.checkpoints import Checkpoint
 from witbench.systems.local.letters import missing_letters
 from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, Turn
 

@@ -9,10 +9,10 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
 from witbench.harness.models import spare
+from witbench.harness.models.checkpoints import find_checkpoint
 from witbench.systems.engine import loading
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.settings import Decoding, Request
-from witbench.systems.local.checkpoints import find_checkpoint
 
 CPU = torch.device("cpu")
 

@@ -20,9 +20,9 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import FatalError
 from witbench.harness.models import devices, spare
+from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.vllm_client import Server, served_name
-from witbench.systems.local.checkpoints import Checkpoint, find_checkpoint
 
 SCRIPT = Path(__file__).with_name("vllm_stand_in.py")
 StandIn = runpy.run_path(str(SCRIPT))["StandIn"]

@@ -4,7 +4,7 @@ import pytest
 
 from witbench.harness.errors import UserError
 from witbench.harness.models import hub
-from witbench.systems.local.checkpoints import find_checkpoint
+from witbench.harness.models.checkpoints import find_checkpoint
 
 
 @pytest.fixture
