@@ -85,9 +85,10 @@ def _counts(outcome: Outcome) -> dict[str, Any]:
 
 
 def _table(read: int, outcomes: Sequence[Outcome], skipped: Sequence[str]) -> str:
-    grid = [["step", "dropped", "left", "drops"], ["merge", "", f"{read:,}", ""]]
+    rows = [["merge", "", f"{read:,}", ""]]
     for outcome in outcomes:
         step = outcome.step
         drops = f"{step.drops}, by {step.model.name}" if step.model else step.drops
-        grid.append([step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops])
-    return as_text([table(grid[1:] + [[name, "", "", "turned off"] for name in skipped], grid[0])])
+        rows.append([step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops])
+    rows += [[name, "", "", "turned off"] for name in skipped]
+    return as_text([table(rows, ["step", "dropped", "left", "drops"])])

@@ -1,23 +1,16 @@
 """CSV files that both Excel and `read_table` read as they were meant, written over nothing."""
 
-import csv
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
+from witbench.harness.tables import writing
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
-    content = io.StringIO()
-    writer = csv.writer(content, lineterminator="\n")
-    writer.writerow(header)
     # After a space, Excel does not take a dialogue for a formula. `read_table` strips it.
-    writer.writerows([f" {c}" if c.startswith(_FORMULA_STARTS) else c for c in row] for row in rows)
-    return content.getvalue().encode("utf-8-sig")
+    return writing.as_csv(writing.table(rows, header), guard=" ").encode()
 
 
 def output_path(name: str | Path, inputs: Iterable[Path]) -> Path:

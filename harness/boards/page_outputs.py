@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from witbench.harness.answers import Answer
 from witbench.harness.boards.board import Board
-from witbench.harness.measures import SCORERS, Facts, known_measures, percentage
+from witbench.harness.measures import Facts, Measure, known_measures, percentage
+from witbench.harness.runs.frames import run_frame, scored_measures
 from witbench.harness.runs.logs import Run
 
 MAX_BYTES = 2_000_000
@@ -58,11 +58,13 @@ def outputs_of(board: Board, runs: Sequence[Run], room: int, *, copies: bool) ->
 
 def _first_epoch(run: Run, copies: bool) -> Iterator[tuple[Answer, list[Any]]]:
     """In the data's order: the answer, and its text, verdict and whether it passes."""
-    order = sorted(range(run.samples), key=lambda n: (run.answers[n].item.position, run.epochs[n]))
-    places = list({run.answers[n].item.position: n for n in reversed(order)}.values())[::-1]
-    copying = run.scores.get("copying")
-    for place, (verdict, passes) in zip(places, _verdicts(run, places), strict=True):
-        answer = run.answers[place]
+    ranking = [pair for pair in scored_measures(run) if pair[0].name == run.benchmark.ranking]
+    outputs, copying = run_frame(run, ranking), run.scores.get("copying")
+    for place in outputs.drop_duplicates("position").index:
+        answer, verdict, passes = run.answers[place], "", None
+        if run.benchmark.ranking in outputs:
+            ((measure, scored),) = ranking
+            verdict, passes = _verdict(measure, outputs[measure.name][place], scored.outputs[place])
         if answer.failure:
             yield answer, ["", f"failed: {answer.failure}", False]
         elif not copies and copying and copying.outputs[place].get("copies_own_data"):
@@ -71,26 +73,15 @@ def _first_epoch(run: Run, copies: bool) -> Iterator[tuple[Answer, list[Any]]]:
             yield answer, [_cut(answer.text), verdict, passes]
 
 
-def _verdicts(run: Run, places: Sequence[int]) -> Iterator[tuple[str, bool | None]]:
-    """What the task's ranking measure makes of each output by itself."""
-    for scorer, scored in run.scores.items():
-        for measure in SCORERS[scorer].measures:
-            if measure.name == run.benchmark.ranking:
-                outputs = [scored.outputs[place] for place in places]
-                rows = np.asarray(measure.statistics(outputs), float)
-                for facts, figure in zip(outputs, measure.aggregate(rows), strict=True):
-                    if measure.aggregate is percentage and figure in (0, 100):
-                        yield ("passes", True) if figure else (_faults(facts), False)
-                    else:
-                        yield f"{measure.name} {figure:.1f}", None
-                return
-    yield from [("", None)] * len(places)
-
-
-def _faults(facts: Facts) -> str:
+def _verdict(measure: Measure, figure: float, facts: Facts) -> tuple[str, bool | None]:
+    """What the task's ranking measure makes of one output by itself."""
+    if measure.aggregate is not percentage or figure not in (0, 100):
+        return f"{measure.name} {figure:.1f}", None
+    if figure:
+        return "passes", True
     checks = [m.name for m in known_measures().values() if m.is_check]
     failed = [name for name in checks if facts.get(name) is False]
-    return f"fails the check {', '.join(failed)}" if failed else "fails as a repeat"
+    return f"fails the check {', '.join(failed)}" if failed else "fails as a repeat", False
 
 
 def _cut(text: str) -> str:

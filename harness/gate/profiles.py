@@ -13,13 +13,13 @@ from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import Item
 from witbench.harness.measures import (
-    SCORERS,
     UNSCORED,
     Array,
     Facts,
     Measure,
     known_measures,
 )
+from witbench.harness.runs.frames import scored_measures
 from witbench.harness.runs.logs import Run, Scored
 from witbench.harness.statistics import paired
 from witbench.harness.text import normalise
@@ -108,8 +108,7 @@ def inputs_hash(items: Iterable[Item]) -> str:
 
 def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
     """The scorers' measures, and two that need no scorer, so that every task has them."""
-    for scorer, scored in run.scores.items():
-        yield from ((measure, scored) for measure in SCORERS[scorer].measures)
+    yield from scored_measures(run)
     outputs: list[Facts] = [
         {
             "epoch": epoch,

@@ -29,6 +29,7 @@ _PIPED_WIDTH = 200
 _NARROWEST = 16
 """Longer cells wrap, but not to less than this."""
 _GAP = 3
+_FORMULA = r"^(?=[=+\-@\t\r])"
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,9 @@ def as_markdown(blocks: Iterable[Block]) -> str:
     return printable("\n\n".join(map(_markdown, blocks))) + "\n"
 
 
-def as_csv(frame: pd.DataFrame, delimiter: str = ",") -> str:
-    # A spreadsheet would run a text that starts like a formula.
-    safe = frame.replace(r"\A(?=[=+\-@\t\r])", "'", regex=True).map(_cell)
+def as_csv(frame: pd.DataFrame, delimiter: str = ",", guard: str = "'") -> str:
+    """`guard` goes before a text that starts like a formula, which a spreadsheet would run."""
+    safe = frame.map(lambda v: re.sub(_FORMULA, guard, v) if isinstance(v, str) else _cell(v))
     # Without the byte order mark, Excel does not read the file as UTF-8.
     return "\ufeff" + safe.to_csv(sep=delimiter, index=False, lineterminator="\n")
 
