@@ -10,7 +10,7 @@ from witbench.harness.tables import writing
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
     # After a space, Excel does not take a dialogue for a formula. `read_table` strips it.
-    return writing.as_csv(writing.table(rows, header), guard=" ").encode()
+    return writing.as_csv(writing.table(rows, list(header)), guard=" ").encode()
 
 
 def output_path(name: str | Path, inputs: Iterable[Path]) -> Path:

@@ -69,9 +69,9 @@ class Report:
         print(content if in_json else markdown, end="")
 
 
-def table(rows: Iterable[Any], header: Sequence[str] | None = None) -> pd.DataFrame:
+def table(rows: Iterable[Any], header: list[str] | None = None) -> pd.DataFrame:
     """Make a table of mappings, or of sequences under a header. Whole numbers stay whole."""
-    return pd.DataFrame(list(rows), columns=header and list(header), dtype=object)
+    return pd.DataFrame(list(rows), columns=header, dtype=object)
 
 
 def with_interval(figure: Estimate | None, decimals: int = 1, between: str = "–") -> str:
@@ -131,7 +131,7 @@ def _cell(value: Any) -> str:
 
 def _cells(frame: pd.DataFrame) -> list[list[str]]:
     """The header and then the rows, as text."""
-    return [list(map(_cell, row)) for row in (frame.columns, *frame.itertuples(index=False))]
+    return [list(frame.columns), *frame.map(_cell).to_numpy().tolist()]
 
 
 def _markdown(block: Block) -> str:
