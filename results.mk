@@ -92,7 +92,7 @@ $(MADE)/identifiers: $(addprefix checkpoints/,$(IDENTIFIERS)) $(CODE)
 	touch $@
 
 calibration-punchline := cleancomedy-gold --task punchline
-calibration-open-joke := cleancomedy-gold --scorers success,identifier_rate,funniness
+calibration-open-joke := cleancomedy-gold --scorers wit,success,identifier_rate,funniness
 calibration-topical := cleancomedy-gold-ru
 
 $(MADE)/calibration-%: $(CODE) | $(MADE)/corpora

@@ -20,7 +20,7 @@ from pathlib import Path
 from witbench.harness.answers import Answer
 from witbench.harness.data.splits import shuffled
 from witbench.harness.gate.profiles import Profile, profile_of
-from witbench.harness.gate.verdicts import MARGIN, judge, overall
+from witbench.harness.gate.verdicts import judge, overall
 from witbench.harness.measures import Facts
 from witbench.harness.runs.logs import Run, Scored, read_run
 from witbench.harness.runs.running import build_task, ensure_run
@@ -72,11 +72,11 @@ def _distinct(output: Output, place: Answer) -> Output:
     (answer, facts), position = output, place.item.position
     text = f"{answer.text} {position}"
     placed = {name: {**each, "position": position} for name, each in facts.items()}
-    return replace(answer, item=place.item, text=text), _with(placed, key=text)
+    return replace(answer, item=place.item, text=text), _with(placed, key=text, frame="")
 
 
 def thinned(pool: Pool, kept: float, chance: random.Random) -> Pool:
-    """A weaker system: some of the successes fail, for a reason other than their fit."""
+    """A weaker system: some of its jokes fail."""
     return {
         position: [(a, f if chance.random() < kept else _with(f, passed=False)) for a, f in outputs]
         for position, outputs in pool.items()
@@ -84,14 +84,14 @@ def thinned(pool: Pool, kept: float, chance: random.Random) -> Pool:
 
 
 def _with(facts: dict[str, Facts], **changes: object) -> dict[str, Facts]:
-    return {**facts, "success": {**facts["success"], **changes}}
+    return {**facts, **{name: {**facts[name], **changes} for name in ("wit", "success")}}
 
 
 def profile(like: Run, pool: Pool) -> Profile:
     rows = [(e, *output) for outputs in pool.values() for e, output in enumerate(outputs, start=1)]
     scores = {
         name: Scored(like.scores[name].signature, [{**f[name], "epoch": e} for e, _, f in rows])
-        for name in ("success", "copying")
+        for name in ("wit", "success", "copying")
     }
     answers, epochs = [answer for _, answer, _ in rows], [epoch for epoch, _, _ in rows]
     return profile_of(replace(like, answers=answers, epochs=epochs, scores=scores))
@@ -112,11 +112,11 @@ def main() -> None:
     arguments = parser.parse_args()
     run, chance = read_run(arguments.log), random.Random(0)
     whole, half = pool_of(run), len(set(run.epochs)) // 2
-    moved, success = swapped_pool(run, half), profile(run, whole).figures["success"].value
-    for level in (success, 30):
+    moved, wit = swapped_pool(run, half), profile(run, whole).figures["wit"].value
+    for level in (wit, 30):
         verdicts: dict[str, Counter[str]] = defaultdict(Counter)
         for _ in range(arguments.trials):
-            pool, swapped = (thinned(each, level / success, chance) for each in (whole, moved))
+            pool, swapped = (thinned(each, level / wit, chance) for each in (whole, moved))
             dealt = {at: chance.sample(outputs, len(outputs)) for at, outputs in pool.items()}
             old, new, one = (
                 {at: outputs[part] for at, outputs in dealt.items()}
@@ -132,11 +132,9 @@ def main() -> None:
                 "swapped, deterministic": (profile(run, one), spoiled(one, swapped, chance)),
             }
             for name, (before, after) in cases.items():
-                verdicts[name][
-                    overall(judge(before, profile(run, after), {"success": MARGIN}))
-                ] += 1
+                verdicts[name][overall(judge(before, profile(run, after), {"wit": 5}))] += 1
         for name, counts in verdicts.items():
-            print(f"success {level:.1f}, {name}: {dict(counts.most_common())}", flush=True)
+            print(f"wit {level:.1f}, {name}: {dict(counts.most_common())}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,11 @@ from pathlib import Path
 import inspect_ai
 import numpy as np
 from inspect_ai.log import read_eval_log, write_eval_log
+from peft import PeftModel
 from sacrebleu import BLEU
 from sacrebleu.significance import PairedTest
-from sentence_transformers import SentenceTransformer
 from timing import main, program
+from transformers import pipeline
 
 from witbench.harness import statistics, workspace
 from witbench.harness.answers import Answer
@@ -21,45 +22,36 @@ from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.puns import select_puns
 from witbench.harness.measures import SCORERS
 from witbench.harness.models.hub import model_folder
-from witbench.scorers import copying, diversity, rankgen, success
-from witbench.scorers.encoders import DEFAULT_ENCODER
-from witbench.scorers.encoders.encoder import shared_encoder
-from witbench.scorers.encoders.heads import load_heads
+from witbench.harness.runs.asking import BATCH
+from witbench.scorers import wit
+from witbench.scorers.checks.form import CHECKS
+from witbench.scorers.joke_model import bare, find_joke_model
+from witbench.scorers.joke_model.network import load_base, shared_network
 from witbench.scorers.translation import overlap
-from witbench.tasks.assembly import BATCH
 from witbench.tasks.punchline import to_items
 
 VERDICTS = (0, 1, 3)
 
 
-def default_scorers(scaled):
-    """The peer does only the encoding that `success` and `rankgen` need, and none of the rules."""
+def wit_scorer(scaled):
+    """The peer runs the same model on the same words, and none of the checks of form."""
     jokes = select_jokes("colbert", "train").jokes
     items, others = to_items(jokes[: scaled(5000)]), reversed(jokes)
     answers = [Answer(item, joke.punchline) for item, joke in zip(items, others, strict=False)]
-    heads = load_heads(success.built_in_heads())
-    peer, encoder = (
-        SentenceTransformer(str(model_folder(DEFAULT_ENCODER))),
-        shared_encoder(DEFAULT_ENCODER),
-    )
+    model = find_joke_model(None, "en")
+    about = model.description
+    network = shared_network(model.folder, model.identity, about.base, about.base_weights)
+    base, tokenizer = load_base(model_folder(about.base))
+    merged = PeftModel.from_pretrained(base, model.folder).merge_and_unload()
+    peer = pipeline("text-classification", model=merged, tokenizer=tokenizer)
+    texts = [f"{bare(a.item.plain)}{tokenizer.sep_token}{bare(a.text)}" for a in answers]
 
     def ours():
-        encoder._readings.clear()
+        network._known.clear()
         for start in range(0, len(answers), BATCH):
-            batch = answers[start : start + BATCH]
-            success.judge(heads, batch)
-            rankgen._judge(DEFAULT_ENCODER, "", batch)
-            for answer in batch:
-                copying._facts(answer)
-                diversity.sameness(answer)
+            wit.judge(model, answers[start : start + BATCH])
 
-    def separately():
-        setups, outputs = [item.plain for item in items], [answer.text for answer in answers]
-        whole = list(map(" ".join, zip(setups, outputs, strict=True)))
-        for texts in (setups, outputs, whole, setups, [i.references[0] for i in items], outputs):
-            peer.encode(texts, batch_size=128)
-
-    return None, {"witbench": ours, "sentence-transformers": separately}
+    return None, {"witbench": ours, "pipeline": lambda: peer(texts, batch_size=32) and None}
 
 
 def bleu_bootstrap(scaled):
@@ -111,10 +103,10 @@ def _logs(count):
         for sample in log.samples:
             facts = {name: score.metadata for name, score in sample.scores.items()}
             other = draws.choice(log.samples)
-            facts["success"] |= {check: draws.random() < 0.7 for check in success.CHECKS}
+            facts["success"] |= {check.name: draws.random() < 0.7 for check in CHECKS}
             facts["success"]["passed"] = draws.random() < 0.5
             facts["diversity"]["words"] = other.output.completion
-            facts["rankgen"]["output"] = other.scores["rankgen"].metadata["reference"]
+            facts["wit"]["passed"] = draws.random() < 0.3
         write_eval_log(log, path := Path(f"copies/{number}.eval").resolve())
         paths.append(path)
     return paths
@@ -125,5 +117,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["WITBENCH_HOME"] = scratch
-        rows = (default_scorers, bleu_bootstrap, help_text, board_of_50, check)
+        rows = (wit_scorer, bleu_bootstrap, help_text, board_of_50, check)
         main(__doc__, {row.__name__: row for row in rows})

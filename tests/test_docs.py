@@ -70,7 +70,7 @@ def test_commands_parse(page, witbench):
     for program, *words in commands(page):
         if program == "witbench":
             check_witbench(words, witbench)
-        elif "witbench/riddle" not in words:
+        elif "riddle.py" not in words:
             check_inspect(words)
 
 
@@ -145,14 +145,16 @@ def test_adding_a_scorer_a_task_and_a_provider(follow, write_csv, home, monkeypa
         SCORERS, "one_word", SCORERS["exact_match"]
     )  # So that it is removed afterwards.
     for code in blocks("docs/architecture.md", "python"):
-        folder, name = re.match(r"# (\w+)/(\w+)\.py", code).groups()
+        folder, name = re.match(r"# (?:(\w+)/)?(\w+)\.py", code).groups()
         (file := home / f"{name}.py").write_text(code)
+        if not folder:
+            continue
         spec = importlib.util.spec_from_file_location(f"witbench.{folder}.{name}", file)
         monkeypatch.setitem(sys.modules, spec.name, importlib.util.module_from_spec(spec))
         spec.loader.exec_module(sys.modules[spec.name])
     answers = {"What flies?": "Time", "What runs?": "A nose"}
     write_csv([{"riddle": r, "answer": a} for r, a in answers.items()], "riddles.csv")
-    follow("docs/architecture.md", "witbench/riddle", "witbench leaderboard")
+    follow("docs/architecture.md", "riddle.py", "witbench leaderboard")
     board = (home / "results" / "leaderboard.md").read_text("utf-8")
     assert re.search(r"always/Time \| 50\.0", board)
     assert re.search(r"control/reference \| 100\.0", board)

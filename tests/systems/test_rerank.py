@@ -82,18 +82,21 @@ def test_the_best_sound_candidate_wins(hosted):
     flaws = [candidate["flaw"] for candidate in steps(sample)[0]]
     assert flaws == [None, None, None, "cut off", "copies the prompt", "empty", "refusal"]
     identity = model_identity(DEFAULT_ENCODER)
-    assert sample.output.metadata["optimised_against"] == [f"rankgen:{identity}", "success"]
+    assert sample.output.metadata["optimised_against"] == [f"rankgen:{identity}", "success:heads"]
 
 
-def test_a_board_marks_what_chose_the_answers_and_gives_no_rank(save_model, evaluate, witbench):
+def test_a_board_marks_what_chose_the_answers_and_gives_no_rank_by_it(
+    save_model, evaluate, witbench
+):
     save_model()
     for solver in (None, spec(n=2)):
-        options = {"scorers": "success,diversity"}
+        options = {"scorers": "rankgen,diversity"}
         evaluate("local/tiny", options=options, solver=solver, limit=2, max_tokens=3)
-    (board,) = json.loads(witbench("leaderboard", "--no-controls", "--json")[1])["boards"]
+    command = ["leaderboard", "--no-controls", "--json", "--rank-by", "rankgen_win_rate"]
+    (board,) = json.loads(witbench(*command)[1])["boards"]
     plain, reranked = sorted(board["rows"], key=lambda row: row["system"])
     assert (plain["rank"], plain["optimised"], reranked["rank"]) == (1, [], None)
-    assert "success" in reranked["optimised"] and "distinct_1" not in reranked["optimised"]
+    assert "rankgen_overall" in reranked["optimised"] and "distinct_1" not in reranked["optimised"]
     assert " † " in witbench("leaderboard", "--no-controls")[1]
 
 

@@ -85,7 +85,7 @@ def test_the_solver_checks_for_a_local_model(save_model, evaluate, chat):
     assert [len(call.input) for call in calls(sample)] == ([1, 3, 5] if chat else [1, 1, 1])
     assert ("it is unfinished" in calls(sample)[-1].input[-1].text) == chat
     assert len({text for text, _ in drafts(sample)}) == 3
-    assert sample.output.metadata["optimised_against"] == ["success", "copying"]
+    assert sample.output.metadata["optimised_against"] == ["success", "copying", "wit"]
     assert sample.output.metadata["prompt_form"] == ("chat" if chat else "lead-in")
 
 

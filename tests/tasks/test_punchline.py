@@ -20,7 +20,7 @@ def test_the_command_of_the_readme_runs_a_mistral_adapter(save_model, save_adapt
     log = read_eval_log(path)
     assert (log.status, log.eval.dataset.samples, len(log.samples)) == ("success", 300, 32)
     figures = {name: m.value for score in log.results.scores for name, m in score.metrics.items()}
-    assert {"copies_prompt", "distinct_2", "rankgen_win_rate"} <= figures.keys()
+    assert {"copies_prompt", "distinct_2", "wit", "recited"} <= figures.keys()
     # Random weights write nonsense.
     assert figures["success"] < 10
 

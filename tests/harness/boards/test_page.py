@@ -52,7 +52,7 @@ def test_the_page_works_in_a_browser(published, browser, starter_rows):
     assert sorted(ranks) == ["1=", "1=", "3", "control"]
 
     (board,) = json.loads(published.with_suffix(".json").read_text())["boards"]
-    best = board["rows"][0]["figures"]["success"]
+    best = board["rows"][0]["figures"]["wit"]
     axis = table.locator(".plot").first.bounding_box()
     dot = table.locator("circle").first.bounding_box()
     drawn = 100 * (dot["x"] + dot["width"] / 2 - axis["x"]) / axis["width"]
@@ -165,7 +165,7 @@ def test_ratings_rank_once_every_system_has_them(replay, witbench, write_csv, st
     for label in marks:
         replay(label, lambda *_, label=label: f"So {label}.", "none")
     board = board_after_rating("keen")
-    assert (board["ranking"], board["beside"]) == ("success", ["human 1-5"])
+    assert (board["ranking"], board["beside"]) == ("wit", ["human 1-5"])
     board = board_after_rating("dull", "flat")
     assert board["ranking"] == "human 1-5"
     assert [

@@ -33,15 +33,16 @@ def test_ten_equal_systems_are_seldom_told_apart():
     assert sum(bool(wins_among(board)) for board in boards) <= 10
 
 
-def test_a_rank_is_shared_down_to_the_first_that_is_beaten():
+def test_a_rank_is_shared_by_systems_that_a_chain_of_open_pairs_joins():
     wins = {("a", "c"), ("a", "d"), ("b", "d")}
-    assert shared_ranks("abcd", wins) == {"a": 1, "b": 1, "c": 3, "d": 3}
+    assert set(shared_ranks("abcd", wins).values()) == {1}
+    assert shared_ranks("abcd", {*wins, ("b", "c")}) == {"a": 1, "b": 1, "c": 3, "d": 3}
     assert [possible_places(s, "abcd", wins) for s in "abcd"] == [(1, 2), (1, 3), (2, 4), (3, 4)]
 
 
-@given(st.sets(st.sampled_from(list(combinations("abcdef", 2)))))
-def test_no_system_shares_a_rank_with_one_that_beats_it(wins):
-    ranks = shared_ranks("abcdef", wins)
-    assert all(ranks[better] < ranks[worse] for better, worse in wins)
+@given(st.sets(st.sampled_from(list(combinations("abcd", 2)))))
+def test_two_systems_differ_in_rank_only_if_one_beats_the_other(wins):
+    ranks = shared_ranks("abcd", wins)
+    assert all(ranks[a] == ranks[b] or (a, b) in wins for a, b in combinations("abcd", 2))
     assert list(ranks.values()) == sorted(ranks.values())
-    assert wins or set(ranks.values()) == {1}
+    assert len(wins) < 6 or list(ranks.values()) == [1, 2, 3, 4]

@@ -8,7 +8,7 @@ import pytest
 from witbench.scorers import copying
 from witbench.systems.engine.engine import Engine
 
-NAMES = ("reference", "shuffled", "echo", "truncated", "constant", "literal")
+NAMES = ("reference", "shuffled", "echo", "truncated", "constant", "template", "literal")
 CONTROLS = {f"control/{name}" for name in NAMES}
 
 
@@ -171,6 +171,15 @@ def test_a_leaderboard_adds_the_controls_on_the_same_items(witbench, evaluate, w
     (board,) = boards(witbench("leaderboard", "--json")[1])
     assert {row["system"]: row["n"] for row in board["rows"]} == dict.fromkeys({name, *CONTROLS}, 3)
     assert r"replay/\<b\>\|=x | " in (home / "results" / "leaderboard.md").read_text()
+
+
+def test_any_figure_can_rank_and_an_absent_one_is_refused(witbench, evaluate):
+    evaluate("mockllm/model", options={"scorers": "copying"}, limit=2)
+    command = ["leaderboard", "--no-controls", "--json", "--rank-by"]
+    (board,) = boards(witbench(*command, "copies_prompt")[1])
+    assert (board["ranking"], board["rows"][0]["rank"]) == ("copies_prompt", 1)
+    status, _, errors = witbench(*command, "bleu")
+    assert status == 2 and "Choose from: copies_prompt" in errors
 
 
 def test_a_log_that_is_not_one_is_named(witbench, home):

@@ -8,7 +8,8 @@ import pytest
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.gate.profiles import Profile, figure_of
 from witbench.harness.hashing import digest
-from witbench.harness.measures import Measure
+from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.measures import Measure, known_measures
 from witbench.harness.runs.logs import Scored
 from witbench.harness.text import words
 
@@ -29,7 +30,7 @@ def simulated():
             fingerprint="",
             optimised_against=[],
             benchmark=Benchmark(
-                task="punchline", version=1, data="", options={}, ranking="success", controls=[]
+                task="punchline", version=1, data="", options={}, ranking="wit", controls=[]
             ),
             signature=f"items:{items}",
             inputs_hash="",
@@ -48,7 +49,9 @@ class _WholeEpochs(Measure):
     """Spares the simulations a record for every sample."""
 
     def __init__(self, name, matrix):
-        super().__init__(name, lambda epochs: matrix[epochs])
+        load_plugins()
+        described = vars(known_measures()[name])
+        super().__init__(**described | {"statistics": lambda epochs: matrix[epochs]})
 
     def by_item(self, outputs):
         rows = self.statistics([facts["epoch"] for facts in outputs])
