@@ -12,11 +12,11 @@ from inspect_ai.scorer import Scorer
 from witbench.harness.benchmarks import Benchmark, TaskDefinition
 from witbench.harness.data.controls import controls_for
 from witbench.harness.errors import UserError
-from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import active_model, load_plugins, server_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import choose_scorers
 from witbench.harness.runs.asking import ask, cue, default_settings
+from witbench.harness.runs.identity import task_version
 
 MAX_ITEMS = 100_000
 
@@ -60,16 +60,13 @@ def assemble(
     model = active_model()
     settings = default_settings(model, decoding)
     record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
-    # The kind follows from the task, and so is no part of the data.
-    content = digest([i.model_dump(exclude={"kind"}) for i in items], benchmark.training_split)
     return Task(
         dataset=[item.to_sample() for item in items],
         setup=cue(),
         solver=ask(),
         scorer=list(scorers) or None,
         config=GenerateConfig(**settings),
-        # `eval-set` goes by the version, so it runs again when a data file was edited.
-        version=f"{benchmark.version}+{content}",
+        version=task_version(benchmark, items),
         metadata={KEY: record.model_dump()},
     )
 

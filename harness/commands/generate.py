@@ -15,7 +15,6 @@ from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY, Item, Kind
 from witbench.harness.models.manifest import manifest_of
 from witbench.harness.runs.asking import ask, cue, default_settings
-from witbench.harness.runs.reuse import solver_files
 from witbench.harness.runs.running import (
     as_user_error,
     load_definition,
@@ -24,6 +23,7 @@ from witbench.harness.runs.running import (
     solver_of,
 )
 from witbench.harness.runs.settings import parse_settings
+from witbench.harness.runs.solver_code import solver_files
 from witbench.harness.runs.suites import SystemSpec
 from witbench.harness.terminal import JsonFlag
 from witbench.harness.text import one_line, printable

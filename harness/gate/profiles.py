@@ -1,6 +1,6 @@
 """A run reduced to the numbers that a paired test needs, with none of its text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from witbench.harness.errors import UserError
 from witbench.harness.gate.randomness import did_sample
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.items import Item
 from witbench.harness.measures import (
     UNSCORED,
     Array,
@@ -20,6 +19,7 @@ from witbench.harness.measures import (
     known_measures,
 )
 from witbench.harness.runs.frames import scored_measures
+from witbench.harness.runs.identity import inputs_hash
 from witbench.harness.runs.logs import Run, Scored
 from witbench.harness.statistics import paired
 from witbench.harness.text import normalise
@@ -30,11 +30,13 @@ _ITEMS_FOR_NOISE = 2000
 
 @dataclass(frozen=True)
 class Figure:
+    """One measure of a run, as the statistics of each item."""
+
     measure: Measure
     signature: str
     by_item: Array
     noise: float | None
-    """The variance that the draws of one epoch give the figure. One epoch cannot show it."""
+    """The figure's sampling variance at one epoch, or None if there was only one to judge by."""
 
     @property
     def value(self) -> float:
@@ -49,9 +51,9 @@ class Profile:
     benchmark: Benchmark
     signature: str
     inputs_hash: str
-    """Unlike the signature, it can be had from a task before anything is generated."""
+    """A hash of the items which, unlike the signature, is known before anything is generated."""
     epoch_hashes: list[str]
-    """Of each epoch's outputs."""
+    """A hash of each epoch's outputs."""
     positions: list[int]
     sampled: bool
     figures: dict[str, Figure]
@@ -69,12 +71,12 @@ class Profile:
         return f"{self.benchmark.task} on {self.benchmark.data}, {len(self.positions):,} items"
 
     def repeats(self, other: "Profile") -> bool:
-        """Whether the outputs are the very same, in the epochs that both have."""
+        """Tell whether the outputs are the very same, in the epochs that both have."""
         return all(a == b for a, b in zip(self.epoch_hashes, other.epoch_hashes, strict=False))
 
 
 def profile_of(run: Run) -> Profile:
-    """Epochs that all say the same count as one."""
+    """Reduce a run to its figures. Epochs that all have the same outputs count as one."""
     texts: dict[int, dict[int, object]] = {epoch: {} for epoch in sorted(set(run.epochs))}
     for answer, epoch in zip(run.answers, run.epochs, strict=True):
         texts[epoch][answer.item.position] = answer.text, answer.cut_off
@@ -102,12 +104,8 @@ def profile_of(run: Run) -> Profile:
     )
 
 
-def inputs_hash(items: Iterable[Item]) -> str:
-    return digest([[item.id, item.plain, item.references] for item in items])
-
-
 def measured(run: Run) -> Iterator[tuple[Measure, Scored]]:
-    """The scorers' measures, and two that need no scorer, so that every task has them."""
+    """Give the scorers' measures, and two that need no scorer, so that every task has them."""
     yield from scored_measures(run)
     outputs: list[Facts] = [
         {
@@ -141,7 +139,7 @@ def figure_of(measure: Measure, scored: Scored, epochs: Sequence[int], *, sample
 
 
 def _noise(measure: Measure, halves: Sequence[Array], epochs: int) -> float | None:
-    """Odd and even epochs differ by chance alone."""
+    """Estimate the sampling variance from odd and even epochs, which differ by chance alone."""
     step = -(-len(halves[0]) // _ITEMS_FOR_NOISE)
     some = [half[::step] for half in halves]
     if epochs < 2 or any(np.isnan(measure.aggregate(half.sum(axis=0))) for half in some):
@@ -151,7 +149,7 @@ def _noise(measure: Measure, halves: Sequence[Array], epochs: int) -> float | No
 
 
 def shared_figures(a: Profile, b: Profile) -> list[str]:
-    """The names of the figures that both have. Runs that cannot be paired are refused."""
+    """Name the figures that both runs have, and refuse runs that cannot be paired."""
     if a.signature != b.signature:
         raise UserError(
             f"The runs have different signatures: {a.items} ({a.signature}), and {b.items} "

@@ -15,12 +15,13 @@ from witbench.harness.errors import UserError
 from witbench.harness.gate.baselines import is_baseline, load_baseline
 from witbench.harness.gate.options import Generation, Pairs
 from witbench.harness.gate.planning import MAX_EPOCHS
-from witbench.harness.gate.profiles import Profile, inputs_hash, profile_of
+from witbench.harness.gate.profiles import Profile, profile_of
 from witbench.harness.gate.randomness import will_sample
 from witbench.harness.inspect_glue import signature_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.models.hub import model_folder, weight_files
 from witbench.harness.models.manifest import MANIFEST_FILE, load_manifest
+from witbench.harness.runs.identity import inputs_hash
 from witbench.harness.runs.logs import Run, find_logs, read_run
 from witbench.harness.runs.rescoring import with_wit
 from witbench.harness.runs.running import build_task, ensure_run

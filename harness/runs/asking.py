@@ -49,7 +49,7 @@ def ask() -> Solver:
 
 
 async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
-    """A server's error fails the item, unless it would fail every item."""
+    """Generate. A server's error fails the item, or the run if it would fail every item."""
     hide_key_in_errors(get_model())
     try:
         return await generate(state)
@@ -67,7 +67,7 @@ async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
 
 
 def _http_status(error: BaseException | None) -> int | None:
-    """Inspect wraps an SDK's error, once more when its retries run out."""
+    """Find the HTTP status of an SDK's error, which Inspect wraps in one or two of its own."""
     while error and not hasattr(error, "status_code"):
         error = error.__cause__
     return getattr(error, "status_code", None)

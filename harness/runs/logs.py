@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from inspect_ai.log import EvalLog, read_eval_log
 
@@ -13,28 +12,24 @@ from witbench.harness import workspace
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY
 from witbench.harness.measures import SCORERS, Facts
 from witbench.harness.runs.forking import map_on_cores
+from witbench.harness.runs.identity import items_hash, system_of
 from witbench.harness.runs.samples import Sample, read_samples
-from witbench.harness.runs.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
+from witbench.harness.runs.systems import System
 from witbench.harness.runs.upgrades import upgraded
 from witbench.harness.terminal import tell
 
 _LOG_NAMES = ("*.eval", "????-??-??T*.json")
-_OWN_STEPS = {"cue", "ask", "generate"}
-_UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
 _SCORING_ROLES = {"grader", "judge"}
-
-
-class MixedScores(UserError):
-    """A run was resumed after one of its scorers had changed."""
 
 
 @dataclass(frozen=True)
 class Scored:
+    """What one version of a scorer found about each output of a run."""
+
     signature: str
     outputs: list[Facts]
 
@@ -52,7 +47,7 @@ class Run:
     failures: Counter[str]
     tokens: int
     characters: int
-    """Of the sources, for a service that charges by them."""
+    """The length of the sources, for a service that charges by the character."""
     scores: dict[str, Scored]
     answers: list[Answer]
     """One a sample, in the order of `epochs` and of each scorer's `outputs`."""
@@ -67,7 +62,7 @@ class Run:
 
 
 def find_logs(paths: Iterable[Path]) -> list[Path]:
-    """The given files, and the logs anywhere under the given folders."""
+    """List the given files, and the logs anywhere under the given folders."""
     found = []
     for path in paths:
         if not path.exists():
@@ -82,7 +77,7 @@ def read_runs(logs: Sequence[Path]) -> list[Run]:
     given = [workspace.user_path(log) for log in logs]
     runs, searched = [], given or [workspace.logs()]
     paths = find_logs(searched)
-    # Here, or each worker would import them anew.
+    # Loaded before the fork, or each worker would import them anew.
     load_plugins()
     for path, read in zip(paths, map_on_cores(_run_or_error, paths), strict=True):
         if isinstance(read, Run):
@@ -97,7 +92,7 @@ def read_runs(logs: Sequence[Path]) -> list[Run]:
 
 
 def group_runs(runs: Iterable[Run]) -> list[list[Run]]:
-    """By task and items, the latest first, with only the latest run of each system."""
+    """Group runs by task and items, keeping each system's latest run, the newest first."""
     groups: dict[str, dict[str, Run]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: (bool(run.scores), run.created), reverse=True):
         groups[run.signature].setdefault(run.system.fingerprint, run)
@@ -129,12 +124,9 @@ def read_run(path: Path) -> Run:
         log=path,
         created=log.eval.created,
         benchmark=benchmark,
-        items_hash=digest(
-            [[i.id, i.parts, i.references, i.pun_words, i.language] for i in distinct],
-            benchmark.training_split,
-        ),
+        items_hash=items_hash(benchmark, distinct),
         item_ids=[item.id for item in distinct],
-        system=_system(log, samples, benchmark),
+        system=system_of(log, samples, benchmark),
         samples=len(samples),
         failures=Counter(answer.failure for answer in answers if answer.failure),
         tokens=tokens,
@@ -163,7 +155,7 @@ def read_finished_log(path: Path, *, header_only: bool = False) -> EvalLog:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """A damaged archive raises whatever its decompressor or parser does."""
+    """Name the log in any error: a damaged one raises whatever its decompressor does."""
     try:
         yield
     except PermissionError:
@@ -184,7 +176,7 @@ def _require_samples(path: Path, samples: Sequence[object] | None) -> None:
 
 
 def scorer_of(key: str) -> str:
-    """Rescoring appends `success1` after `success`."""
+    """Give the scorer behind a score's key. Inspect stores a second `success` as `success1`."""
     return key if key in SCORERS else key.rstrip("0123456789")
 
 
@@ -200,14 +192,14 @@ def _scores(path: Path, samples: Sequence[Sample]) -> dict[str, Scored]:
         ]
         signatures = {str(facts["signature"]) for facts in outputs if "signature" in facts}
         if len(signatures) > 1:
-            raise MixedScores(f"{path} mixes two versions of {name}. Run `inspect score` on it.")
+            raise UserError(f"{path} mixes two versions of {name}. Run `inspect score` on it.")
         if signatures:
             scored[name] = Scored(signatures.pop(), outputs)
     return scored
 
 
 def _usage(log: EvalLog) -> tuple[int, float | None]:
-    """Tokens and money, less those of a model that only scored the outputs."""
+    """Count the tokens and dollars, less those of a model that only scored the outputs."""
     used = list(log.stats.model_usage.values())
     judged = [usage for role, usage in log.stats.role_usage.items() if role in _SCORING_ROLES]
     tokens = sum(u.total_tokens for u in used) - sum(u.total_tokens for u in judged)
@@ -216,46 +208,10 @@ def _usage(log: EvalLog) -> tuple[int, float | None]:
 
 
 def _seconds(samples: Sequence[Sample]) -> float:
-    """While any sample was under way, which leaves out the pause before a run was resumed."""
+    """Count the time in which any sample ran, leaving out the pause before a run was resumed."""
     spans = [(s.started_at, s.completed_at) for s in samples if s.started_at and s.completed_at]
     total = reached = 0.0
     for start, end in sorted((start.timestamp(), end.timestamp()) for start, end in spans):
         total += max(0.0, end - max(start, reached))
         reached = max(reached, end)
     return round(total, 1)
-
-
-def _system(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> System:
-    config = log.eval.model_generate_config.merge(log.plan.config)
-    settings = config.model_dump(exclude_none=True, exclude=set(TRANSPORT_SETTINGS))
-    arguments = {k: v for k, v in log.eval.model_args.items() if k not in _UNNAMED_ARGUMENTS}
-    steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
-    solvers = [step for step in steps if step[0] not in _OWN_STEPS]
-    about = {k: v for s in samples for k, v in (s.output.metadata or {}).items()}
-    prompted = provider_of(log.eval.model) not in ("control", "replay")
-    prompting = benchmark.prompting if prompted else ""
-    missing = " ".join(about.get("missing_letters") or "")
-    notes = [about.get("note"), missing and f"Its tokenizer cannot write {missing}."]
-    chosen = {k: v for k, v in settings.items() if benchmark.default_settings.get(k) != v}
-    return System(
-        model=split_fingerprint(log.eval.model)[0],
-        server=benchmark.server,
-        base=about.get("base"),
-        solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
-        settings=", ".join(filter(None, [prompting, _listed(chosen | arguments)])),
-        fingerprint=digest(
-            log.eval.model,
-            benchmark.server,
-            prompting,
-            settings,
-            arguments,
-            solvers,
-            about.get("solver_weights"),
-        ),
-        optimised_against=about.get("optimised_against") or [],
-        note=" ".join(filter(None, notes)),
-    )
-
-
-def _listed(settings: Any) -> str:
-    return ", ".join(f"{name}={value}" for name, value in settings.items() if value is not None)

@@ -1,7 +1,9 @@
 """Scoring stored outputs again, with only the scorers that they lack."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,22 +14,27 @@ from inspect_ai.log import EvalLog, write_eval_log
 from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_info
 
+from witbench.harness import workspace
+from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import PrerequisiteError, signature_of
 from witbench.harness.items import KEY
-from witbench.harness.measures import SCORERS
-from witbench.harness.runs.logs import MixedScores, Run, read_finished_log, read_run, scorer_of
-from witbench.harness.runs.suites import TaskSpec
+from witbench.harness.measures import SCORERS, scoring_options
+from witbench.harness.runs.identity import Plan
+from witbench.harness.runs.logs import Run, read_finished_log, read_run, reading, scorer_of
+from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.upgrades import FORMER_RANKING, RANKING
 from witbench.harness.terminal import tell
 
 
 def scored_as_now(path: Path, task: Task) -> Run:
-    """The run with the task's scorers alone. Others, such as people's ratings, stay in the log."""
+    """Read a run with the task's scorers only, first adding to its log any scores that it lacks.
+
+    Other scores, such as people's ratings, stay in the log.
+    """
     wanted = _scorers(task)
-    run = _unmixed_run(path)
-    if run is None or _lacking(run, wanted):
-        write_eval_log(_rescored(read_finished_log(path), wanted), path)
-        run = read_run(path)
+    if stale := _stale(path, wanted):
+        write_eval_log(_rescored(read_finished_log(path), stale), path)
+    run = read_run(path)
     return replace(run, scores={name: run.scores[name] for name in wanted})
 
 
@@ -50,14 +57,16 @@ def with_wit(run: Run, also: Sequence[str] = ()) -> Run:
     )
     with TemporaryDirectory() as folder:
         path = Path(folder) / "rescored.eval"
-        write_eval_log(_rescored(read_finished_log(run.log), wanted), path)
+        write_eval_log(_rescored(read_finished_log(run.log), _stale(run.log, wanted)), path)
         return replace(read_run(path), log=run.log)
 
 
-def copy_rescored(paths: Sequence[Path], folder: Path, spec: TaskSpec, task: Task) -> None:
-    """Put in `folder` the log that the task would have written for the outputs in `paths`."""
-    wanted, now = _scorers(task), datetime.now(UTC)
-    path = min(paths, key=lambda path: _lacking(_unmixed_run(path), wanted))
+def copy_rescored(plan: Plan, folder: Path) -> None:
+    """If a run differs from the plan only in its scorers, put a rescored copy of it in `folder`."""
+    spec, task, wanted, now = plan.spec, plan.task, _scorers(plan.task), datetime.now(UTC)
+    path = min(_scored_otherwise(plan), key=lambda path: len(_stale(path, wanted)), default=None)
+    if path is None:
+        return
     log = read_finished_log(path)
     _drop_scores(log, lambda name: name not in wanted)
     about = log.eval
@@ -69,23 +78,32 @@ def copy_rescored(paths: Sequence[Path], folder: Path, spec: TaskSpec, task: Tas
     about.eval_id, about.task_id = uuid.uuid4().hex, uuid.uuid4().hex
     about.created = now.isoformat(timespec="seconds")
     name = f"{now:%Y-%m-%dT%H-%M-%S}-00-00_{path.name.split('_')[1]}_{about.task_id}.eval"
-    write_eval_log(_rescored(log, wanted), folder / name)
+    write_eval_log(_rescored(log, _stale(path, wanted)), folder / name)
 
 
-def _unmixed_run(path: Path) -> Run | None:
-    try:
-        return read_run(path)
-    except MixedScores:
-        return None
+def _scored_otherwise(plan: Plan) -> Iterator[Path]:
+    """Find the finished logs that differ from the plan only in their scorers, the latest first."""
+    scoring = scoring_options()
+    own = {name: value for name, value in plan.spec.options.items() if name not in scoring}
+    logs = workspace.logs().glob(f"{plan.label}-*/*.eval")
+    for path in sorted(logs, key=lambda path: path.name, reverse=True):
+        with suppress(UserError):
+            given = read_finished_log(path, header_only=True).eval.task_args_passed
+            if plan.folder(own | {k: v for k, v in given.items() if k in scoring}) == path.parent:
+                yield path
 
 
-def _lacking(run: Run | None, wanted: dict[str, Scorer]) -> int:
-    stored = {scored.signature for scored in run.scores.values()} if run else set()
-    return len({signature_of(scorer) for scorer in wanted.values()} - stored)
+def _stale(path: Path, wanted: dict[str, Scorer]) -> dict[str, Scorer]:
+    """Pick the scorers whose scores the log lacks, or holds under any other signature."""
+    stored = defaultdict(set)
+    with reading(path):
+        for sample in read_samples(path):
+            for name, key in {scorer_of(key): key for key in sample.scores or {}}.items():
+                stored[name].add(sample.facts(key).get("signature"))
+    return {name: each for name, each in wanted.items() if stored[name] != {signature_of(each)}}
 
 
-def _rescored(log: EvalLog, wanted: dict[str, Scorer]) -> EvalLog:
-    stale = {name: scorer for name, scorer in wanted.items() if not _is_current(log, name, scorer)}
+def _rescored(log: EvalLog, stale: dict[str, Scorer]) -> EvalLog:
     if not stale:
         return log
     _drop_scores(log, lambda name: name in stale)
@@ -93,19 +111,9 @@ def _rescored(log: EvalLog, wanted: dict[str, Scorer]) -> EvalLog:
     return score(log, scorers, model="none/none", action="append", display="none", copy=False)
 
 
-def _is_current(log: EvalLog, name: str, scorer: Scorer) -> bool:
-    signatures = {
-        (stored.metadata or {}).get("signature")
-        for sample in log.samples or []
-        for key, stored in (sample.scores or {}).items()
-        if scorer_of(key) == name
-    }
-    return signatures == {signature_of(scorer)}
-
-
-def _drop_scores(log: EvalLog, goes: Callable[[str], bool]) -> None:
+def _drop_scores(log: EvalLog, is_dropped: Callable[[str], bool]) -> None:
     def stays(key: str) -> bool:
-        return not goes(scorer_of(key))
+        return not is_dropped(scorer_of(key))
 
     for sample in log.samples or []:
         sample.scores = {key: kept for key, kept in (sample.scores or {}).items() if stays(key)}

@@ -27,9 +27,9 @@ from witbench.harness.benchmarks import TASKS, TaskDefinition, definition_of
 from witbench.harness.errors import UserError, first_line, reporting_full_disk
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
 from witbench.harness.models import spare
+from witbench.harness.runs.identity import Plan
 from witbench.harness.runs.logs import Run, read_finished_log, reading
 from witbench.harness.runs.rescoring import copy_rescored, scored_as_now
-from witbench.harness.runs.reuse import Plan
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.harness.runs.systems import provider_of
 from witbench.harness.terminal import tell
@@ -77,7 +77,7 @@ def build_task(spec: TaskSpec) -> Task:
 
 @contextmanager
 def opened(system: SystemSpec) -> Iterator[Model]:
-    """The system's model, with its weights freed afterwards."""
+    """Open the system's model, and free its weights afterwards."""
     if provider_of(system.model) != "local":
         spare.let_go()
     with as_user_error(ValueError):
@@ -103,21 +103,21 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
 
 
 def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
-    """`task` is `build_task(spec)`."""
+    """Reuse, resume or make the system's run. `task` must have been built from `spec`."""
     with reporting_full_disk("the log", workspace.logs()), opened(system) as model:
         plan = Plan(spec, task, system, model)
-        folder = plan.folder
-        with _alone_in(folder), as_user_error():
+        folder = plan.folder(spec.options)
+        with _locked(folder), as_user_error():
             stored = {path: _status(path) for path in folder.glob("*.eval")}
-            if not stored and (earlier := list(plan.scored_otherwise())):
-                copy_rescored(earlier, folder, spec, task)
+            if not stored:
+                copy_rescored(plan, folder)
             run = scored_as_now(_evaluate(plan, folder, display), task)
             # Inspect keeps the log of a killed process, not knowing that it has ended.
             for path, status in stored.items():
                 if status == "started" and path != run.log:
                     path.unlink(missing_ok=True)
             if run.failures["error"]:
-                _ask_again_next_time(run.log)
+                _invalidate_outages(run.log)
             return run
 
 
@@ -151,8 +151,8 @@ def _status(path: Path) -> str:
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """A second process waits here, and then finds the run finished."""
+def _locked(folder: Path) -> Iterator[None]:
+    """Lock a run's folder, so that a second process waits and then finds the run finished."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
@@ -164,8 +164,8 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _ask_again_next_time(path: Path) -> None:
-    """A server's outage counts against this run's board, but is not kept as the model's answer."""
+def _invalidate_outages(path: Path) -> None:
+    """Mark samples that met a server error, so that the next run asks for them again."""
     log = read_finished_log(path)
     hit = [s.uuid for s in log.samples or [] if s.uuid and _OUTAGE.match(s.output.error or "")]
     if hit:
@@ -182,6 +182,7 @@ def raise_if_failed(log: EvalLog) -> None:
 
 @contextmanager
 def as_user_error(*also: type[Exception]) -> Iterator[None]:
+    """Turn Inspect's set-up errors, and those of the given types, into a `UserError`."""
     try:
         yield
     except PrerequisiteError as error:

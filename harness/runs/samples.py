@@ -45,7 +45,7 @@ class Sample(BaseModel):
 
 
 def read_samples(path: Path) -> list[Sample]:
-    """In Inspect's order: by epoch, and then by id."""
+    """Read a log's samples in Inspect's order: by epoch, and then by id."""
     if Path(path).suffix != ".eval":
         whole = read_eval_log(path).samples or []
         return [Sample.model_validate(sample, from_attributes=True) for sample in whole]
@@ -57,7 +57,7 @@ def read_samples(path: Path) -> list[Sample]:
 
 
 def _parsed(content: bytes) -> Sample:
-    """The transcript is two thirds of the JSON, and is cut out unread.
+    """Parse a sample without its transcript, which is two thirds of the JSON.
 
     Texts cannot hold these marks, as their quotes are escaped. If a solver's own data does, the
     cut leaves brackets open, and the whole is parsed.

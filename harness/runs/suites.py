@@ -15,7 +15,7 @@ from witbench.harness.tables.text_files import read_text
 
 
 class TaskSpec(BaseModel):
-    """Any other key is an option of the task."""
+    """A task of a suite. Any other key is an option of the task."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -38,7 +38,7 @@ class TaskSpec(BaseModel):
 
 
 class SystemSpec(BaseModel):
-    """Any other key is a decoding setting, named as in Inspect's `GenerateConfig`."""
+    """A system of a suite. Any other key is a decoding setting of Inspect's `GenerateConfig`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -77,7 +77,7 @@ class Suite(BaseModel):
 
 
 def find_suite(name: str) -> Path:
-    """A file, or else one of the suites in the package."""
+    """Find a suite as a file, or else among those in the package."""
     shipped = {path.stem: path for path in Path(str(files("witbench.tasks"))).glob("suites/*.toml")}
     if (path := workspace.user_path(name)).is_file():
         return path

@@ -38,14 +38,14 @@ class System:
 
     @property
     def name(self) -> str:
-        """Says what the model's own name may hide: an adapter's base, or a stand-in server."""
+        """The name on boards, which also shows an adapter's base, a server and any settings."""
         details = [self.server and f"at {self.server}", self.base and f"on {self.base}"]
         listed = ", ".join(filter(None, [*details, self.settings]))
         return " + ".join([self.model, *self.solvers]) + (f" ({listed})" if listed else "")
 
 
 def split_fingerprint(model: str) -> tuple[str, str | None]:
-    """`local/NAME@FINGERPRINT` as its two parts."""
+    """Split `local/NAME@FINGERPRINT` into the model and its fingerprint, if it has one."""
     match = re.fullmatch(r"(.+)@([0-9a-f]{12})", model)
     return (match[1], match[2]) if match else (model, None)
 

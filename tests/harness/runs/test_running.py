@@ -3,11 +3,14 @@ from inspect_ai.log import read_eval_log, write_eval_log
 
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
+from witbench.harness.measures import scoring_options
 from witbench.harness.models import hub
 from witbench.harness.models.hub import PINNED
+from witbench.harness.runs import solver_code
+from witbench.harness.runs.identity import Plan
 from witbench.harness.runs.logs import read_run
-from witbench.harness.runs.reuse import Plan, scoring_options, solver_files
 from witbench.harness.runs.running import build_task, ensure_run, opened
+from witbench.harness.runs.solver_code import code_hash, solver_files
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.scorers import copying, diversity
 from witbench.systems.provider import Provider
@@ -70,8 +73,8 @@ def test_a_scorers_option_scores_the_same_outputs(ensure, asked, save_model):
 
 def test_the_options_that_only_score():
     scoring = {"heads", "encoder", "identifier", "second_identifier", "toxicity_model"}
-    assert scoring <= scoring_options()
-    assert not {"data", "split", "system_prompt", "opening_words"} & scoring_options()
+    assert scoring <= scoring_options().keys()
+    assert not {"data", "split", "system_prompt", "opening_words"} & scoring_options().keys()
 
 
 def test_a_scorer_that_fails_loses_no_outputs(ensure, asked):
@@ -118,11 +121,48 @@ def test_a_solvers_code_is_part_of_the_system(ensure, home, asked):
     assert {"rerank.py", "ranking.py"} <= {file.name for file in solver_files("witbench/rerank")}
 
 
+def test_a_solvers_comments_are_no_part_of_it_but_its_tools_descriptions_are(home):
+    def hashed(code):
+        (home / "own.py").write_text(code)
+        return code_hash(f"{home / 'own.py'}@mine")
+
+    plain = "def mine():\n    {}\n    return 1\n"
+    assert len({hashed(plain.format(note)) for note in ("", "# Why.", '"""What."""')}) == 1
+    tool = "@tool\n" + plain
+    assert hashed(tool.format('"""Add."""')) != hashed(tool.format('"""Divide."""'))
+
+
+def test_a_solver_covers_the_packages_beside_it_and_the_scorers_weights(home, monkeypatch):
+    monkeypatch.setattr(solver_code, "_PACKAGE", home / "package")
+    files = {
+        "own.py": "import json, lib.first\nfrom witbench.scorers.model import score",
+        "lib/first.py": "from . import second",
+        "lib/second.py": "from lib.third import WORD",
+        "lib/third.py": "WORD = 1",
+        "package/scorers/model/__init__.py": "score = 1",
+        "package/scorers/model/assets/weights.bin": "1",
+    }
+    for name, content in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(content)
+    hashes = {code_hash(f"{home / 'own.py'}@mine")}
+    for name, content in files.items():
+        (home / name).write_text(f"{content}\nchanged = True")
+        hashes.add(code_hash(f"{home / 'own.py'}@mine"))
+    assert len(hashes) == len(files) + 1
+
+
+def test_the_writers_room_covers_its_scorers():
+    names = {file.name for file in solver_files("witbench/writers_room")}
+    assert {"success.py", "copying.py", "form.py", "answers.py"} <= names
+    assert not {"leaderboard.py", "rerank.py"} & names
+
+
 def plan_folder(**system):
     spec, system = TaskSpec(name="punchline", scorers="none"), SystemSpec(**system)
     with opened(system) as model:
         plan = Plan(spec, build_task(spec), system, model)
-        return plan, plan.folder
+        return plan, plan.folder(spec.options)
 
 
 def test_a_pinned_ranker_goes_by_its_revision(monkeypatch):

@@ -1,0 +1,106 @@
+"""Every hash that identifies a run: of its data, of its items, of its system and of its folder.
+
+Stored logs and baselines are matched by these values, so a change here orphans them.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai.log import EvalLog
+from inspect_ai.model import Model
+
+from witbench.harness import workspace
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.hashing import digest
+from witbench.harness.inspect_glue import server_of
+from witbench.harness.items import Item
+from witbench.harness.models.hub import PINNED, model_identity
+from witbench.harness.runs.samples import Sample
+from witbench.harness.runs.solver_code import code_hash
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
+
+_OWN_STEPS = {"cue", "ask", "generate"}
+_UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
+
+
+def task_version(benchmark: Benchmark, items: Iterable[Item]) -> str:
+    """Cover all the data and prompts, so that `eval-set` runs again after a file was edited."""
+    # The kind follows from the task, and so is no part of the data.
+    content = [item.model_dump(exclude={"kind"}) for item in items]
+    return f"{benchmark.version}+{digest(content, benchmark.training_split)}"
+
+
+def items_hash(benchmark: Benchmark, items: Iterable[Item]) -> str:
+    """Cover the items that were run, but not their wording. Equal runs share a board."""
+    content = [[i.id, i.parts, i.references, i.pun_words, i.language] for i in items]
+    return digest(content, benchmark.training_split)
+
+
+def inputs_hash(items: Iterable[Item]) -> str:
+    """Cover what a baseline file checks of a task before a candidate is run on it."""
+    return digest([[item.id, item.plain, item.references] for item in items])
+
+
+def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> System:
+    """Name the system of a log, and fingerprint all that decided its outputs."""
+    config = log.eval.model_generate_config.merge(log.plan.config)
+    settings = config.model_dump(exclude_none=True, exclude=set(TRANSPORT_SETTINGS))
+    arguments = {k: v for k, v in log.eval.model_args.items() if k not in _UNNAMED_ARGUMENTS}
+    steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
+    solvers = [step for step in steps if step[0] not in _OWN_STEPS]
+    about = {k: v for s in samples for k, v in (s.output.metadata or {}).items()}
+    prompted = provider_of(log.eval.model) not in ("control", "replay")
+    prompting = benchmark.prompting if prompted else ""
+    missing = " ".join(about.get("missing_letters") or "")
+    notes = [about.get("note"), missing and f"Its tokenizer cannot write {missing}."]
+    chosen = {k: v for k, v in settings.items() if benchmark.default_settings.get(k) != v}
+    asked = [prompting, settings, arguments, solvers]
+    return System(
+        model=split_fingerprint(log.eval.model)[0],
+        server=benchmark.server,
+        base=about.get("base"),
+        solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
+        settings=", ".join(filter(None, [prompting, _listed(chosen | arguments)])),
+        fingerprint=digest(log.eval.model, benchmark.server, *asked, about.get("solver_weights")),
+        optimised_against=about.get("optimised_against") or [],
+        note=" ".join(filter(None, notes)),
+    )
+
+
+def _listed(settings: Any) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items() if value is not None)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that is yet to be made or found: a system, and the task built from `spec`."""
+
+    spec: TaskSpec
+    task: Task
+    system: SystemSpec
+    model: Model
+
+    @property
+    def label(self) -> str:
+        name = f"{self.spec.name.rpartition('@')[2]}-{self.system.model}"
+        return re.sub(r"[^\w.-]+", "-", name)[:100]
+
+    def folder(self, options: dict[str, Any]) -> Path:
+        """Name the folder of logs by all that decides them, with these as the task's options."""
+        spec = self.spec.model_dump(include=set(TaskSpec.model_fields)) | options
+        system = self.system.model_dump(exclude=set(TRANSPORT_SETTINGS))
+        model = [str(self.model), server_of(self.model)]
+        key = digest([self.task.version, spec, *model, system], self._solver)
+        return workspace.logs() / f"{self.label}-{key}"
+
+    @cached_property
+    def _solver(self) -> list[object] | None:
+        ranker, solver = self.system.solver_args.get("ranker"), self.system.solver
+        weights = model_identity(str(ranker)) if ranker else PINNED
+        return [code_hash(solver), weights] if solver else None
