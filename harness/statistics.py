@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 from witbench.harness.measures import Array, Measure, percentage
 
 RESAMPLES = 2000
-_Z_95 = 1.959964
+Z_95 = 1.959964
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -32,14 +32,19 @@ class Difference:
     """The standard error."""
 
 
+def wilson_margin(items: int) -> float:
+    """Give the width of Wilson's 95% interval for a share on which all the items agree."""
+    return Z_95**2 / (items + Z_95**2)
+
+
 def estimate(measure: Measure, by_item: Array) -> Estimate | None:
     """The figure with its 95% percentile interval; None where it is undefined for the run."""
     value = float(measure.aggregate(by_item.sum(axis=0)))
     if np.isnan(value):
         return None
     if measure.aggregate is percentage and value in (0, 100):
-        # Every resample would agree, claiming certainty. This is Wilson's bound instead.
-        margin = 100 * _Z_95**2 / (len(by_item) + _Z_95**2)
+        # Every resample would agree, claiming certainty.
+        margin = 100 * wilson_margin(len(by_item))
         return Estimate(value, max(0.0, value - margin), min(100.0, value + margin))
     low, high = np.nanpercentile(_figures(measure, by_item)[1:], [2.5, 97.5])
     return Estimate(value, float(low), float(high))

@@ -77,7 +77,7 @@ def _summary(batch: Batch, outcome: Outcome) -> str:
     line = ", ".join(f"{count:,} {what}" for what, count in counts.items())
     line += f", in the study {batch.study.name}"
     line += f" ({batch.columns})." if batch.columns else "."
-    return printable(line + outcome.remark)
+    return printable(line)
 
 
 def exclude(

@@ -55,9 +55,9 @@ def _of_files(files: Sequence[Path], options: FileOptions) -> tuple[Report, list
         raise UserError(f"The files are of several studies ({', '.join(names)}). Give one's.")
     ledger = Ledger()
     for batch in batches:
-        outcome = ledger.take(batch)
+        ledger.take(batch)
         if batch.columns:
-            tell(f"{batch.path}: {batch.columns}.{outcome.remark}")
+            tell(f"{batch.path}: {batch.columns}.")
     if not ledger.ratings:
         raise UserError(f"{files[0]} holds flags, but no ratings. Give files that were filled in.")
     study, flags = batches[0].study, [flag for batch in batches for flag in batch.flags]

@@ -1,38 +1,39 @@
 """How far raters agree, and whether each can tell a joke from a spoiled one."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import StatisticsError, correlation, fmean
 
 import krippendorff
-import numpy as np
+import pandas as pd
 
-from witbench.harness.ratings.analysis.standings import Entry, sides
+from witbench.harness.ratings.analysis.attribution import Entry, sides
 from witbench.harness.ratings.analysis.uncertainty import numbered
 from witbench.harness.ratings.records import ANONYMOUS, Rating
 from witbench.harness.ratings.scales import Scale
 
+REFERENCE = "control/reference"
 SPOILED = ("control/shuffled", "control/truncated", "control/echo")
 MIN_CONTROLS = 3
 MIN_SHARED = 5
 
 
+def _table(ratings: Sequence[Rating]) -> pd.DataFrame:
+    table = pd.DataFrame([(r.rater, r.value) for r in ratings], columns=["rater", "value"])
+    return table.assign(unit=numbered(rating.unit for rating in ratings))
+
+
 def alpha(ratings: Sequence[Rating], scale: Scale) -> float | None:
-    """Krippendorff's: nominal for votes, otherwise interval. None where it is undefined."""
-    units = numbered(rating.unit for rating in ratings)
-    shared = np.bincount(units)[units] > 1
-    units, values = numbered(units[shared].tolist()), np.array([r.value for r in ratings])[shared]
-    if len(np.unique(values)) < 2:
+    """Compute Krippendorff's alpha, nominal for votes and else interval, if it is defined."""
+    table = _table(ratings)
+    shared = table[table["unit"].duplicated(keep=False)]
+    if shared["value"].nunique() < 2:
         return None
-    counts = np.bincount(units)
     if scale.is_pairwise:
-        table = np.stack([np.bincount(units, values == step) for step in scale.steps], axis=1)
-        return float(krippendorff.alpha(value_counts=table, level_of_measurement="nominal"))
+        counts = shared.groupby(["unit", "value"]).size().unstack(fill_value=0).to_numpy()
+        return float(krippendorff.alpha(value_counts=counts, level_of_measurement="nominal"))
     # The library holds an array of items by values by values: gigabytes on a scale of 0 to 100.
-    within = values - (np.bincount(units, values) / counts)[units]
-    observed = np.mean(within**2 * (counts / (counts - 1))[units])
-    return float(1 - observed / values.var(ddof=1))
+    within = shared.groupby("unit")["value"].transform("var")
+    return float(1 - within.mean() / shared["value"].to_numpy().var(ddof=1))
 
 
 @dataclass(frozen=True)
@@ -51,55 +52,40 @@ class Quality:
 def rater_quality(
     ratings: Sequence[Rating], entries: Mapping[str, Entry], scale: Scale, question: str
 ) -> dict[str, Quality]:
-    of_unit: dict[object, list[float]] = defaultdict(list)
-    of_rater: dict[str, list[Rating]] = defaultdict(list)
-    for rating in ratings:
-        of_unit[rating.unit].append(rating.value)
-        if ANONYMOUS not in rating.rater:
-            of_rater[rating.rater].append(rating)
-    totals = {unit: (sum(values), len(values)) for unit, values in of_unit.items()}
-    unspoiled = [name for name in entries if name not in SPOILED]
-    reference = [name for name in unspoiled if name == "control/reference"]
-    spoiled = _values_given(entries, [name for name in entries if name in SPOILED], scale)
-    sound = _values_given(entries, reference or unspoiled, scale) if spoiled else spoiled
-    worst = scale.worst(question)
-
-    def quality(rater: str, own: Sequence[Rating]) -> Quality:
-        good, bad = (fmean(given[rater]) if given[rater] else None for given in (sound, spoiled))
-        enough = min(len(sound[rater]), len(spoiled[rater])) >= MIN_CONTROLS
-        return Quality(
-            ratings=len(own),
-            mean=None if scale.is_pairwise else fmean(rating.value for rating in own),
-            agreement=_agreement(own, totals),
-            sound=good,
-            spoiled=bad,
-            doubtful=enough and abs((good or 0) - worst) <= abs((bad or 0) - worst),
+    """Describe each named rater, in order of name."""
+    table = _table(ratings)
+    of_unit = table.groupby("unit")["value"]
+    table["others"] = (of_unit.transform("sum") - table["value"]) / (of_unit.transform("size") - 1)
+    raters = table[~table["rater"].str.contains(ANONYMOUS, regex=False)].groupby("rater")
+    spoiled = [name for name in entries if name in SPOILED]
+    sound = [REFERENCE] if REFERENCE in entries else [n for n in entries if n not in SPOILED]
+    good, bad = (_given_to(names, entries, scale) for names in (sound if spoiled else [], spoiled))
+    worst, found = scale.worst(question), {}
+    for rater, own in raters:
+        (good_mean, good_count), (bad_mean, bad_count) = (
+            means.get(rater, (None, 0)) for means in (good, bad)
         )
-
-    return {rater: quality(rater, own) for rater, own in sorted(of_rater.items())}
-
-
-def _values_given(
-    entries: Mapping[str, Entry], systems: Sequence[str], scale: Scale
-) -> dict[str, list[float]]:
-    """By rater. A vote is turned so that 1 is a win for these systems."""
-    given = defaultdict(list)
-    for system in systems:
-        for _, rating, first in sides(system, entries[system]):
-            given[rating.rater].append(
-                rating.value if first or not scale.is_pairwise else 1 - rating.value
-            )
-    return given
+        agreement = own[["value", "others"]].corr(min_periods=MIN_SHARED).to_numpy()[0, 1]
+        found[str(rater)] = Quality(
+            ratings=len(own),
+            mean=None if scale.is_pairwise else float(own["value"].mean()),
+            agreement=None if pd.isna(agreement) else float(agreement),
+            sound=good_mean,
+            spoiled=bad_mean,
+            doubtful=min(good_count, bad_count) >= MIN_CONTROLS
+            and abs((good_mean or 0) - worst) <= abs((bad_mean or 0) - worst),
+        )
+    return found
 
 
-def _agreement(own: Sequence[Rating], totals: Mapping[object, tuple[float, int]]) -> float | None:
-    theirs, others = [], []
-    for rating in own:
-        total, count = totals[rating.unit]
-        if count > 1:
-            theirs.append(rating.value)
-            others.append((total - rating.value) / (count - 1))
-    try:
-        return correlation(theirs, others) if len(theirs) >= MIN_SHARED else None
-    except StatisticsError:
-        return None
+def _given_to(
+    systems: Sequence[str], entries: Mapping[str, Entry], scale: Scale
+) -> dict[object, tuple[float, int]]:
+    """Give each rater's mean and count for these systems. A vote is 1 where they won."""
+    given = [
+        (rating.rater, rating.value if first or not scale.is_pairwise else 1 - rating.value)
+        for system in systems
+        for _, rating, first in sides(system, entries[system])
+    ]
+    means = pd.DataFrame(given, columns=["rater", "value"]).groupby("rater")["value"]
+    return {rater: (mean, n) for rater, mean, n in means.agg(["mean", "size"]).itertuples()}

@@ -1,13 +1,41 @@
 """Whose outputs the ratings are of."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from witbench.harness.ratings.analysis.standings import Entry, Judged
 from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.scales import SUCCESS_NEEDS, SUCCESSFUL
 from witbench.harness.ratings.studies import Study
+
+
+class Judged(NamedTuple):
+    """One output, with its ratings or the votes that it took part in."""
+
+    item: str
+    """Outputs with the same one are paired, and count as one draw."""
+    key: str
+    ratings: Sequence[Rating]
+
+
+@dataclass(frozen=True)
+class Entry:
+    outputs: list[Judged] = field(default_factory=list)
+    failed: int = 0
+    total: int = 0
+    """`failed` is counted among all these outputs of the run, rated or not."""
+
+    @property
+    def failure_rate(self) -> float:
+        return self.failed / self.total if self.failed else 0.0
+
+    @property
+    def failure_error(self) -> float:
+        return math.sqrt(self.failure_rate * (1 - self.failure_rate) / max(1, self.total))
 
 
 def by_question(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
@@ -50,6 +78,40 @@ def entries_of(study: Study, ratings: Sequence[Rating]) -> dict[str, Entry]:
         )
         for entrant in study.entrants
     }
+
+
+class Vote(NamedTuple):
+    item: str
+    rating: Rating
+    system: str
+    rival: str
+
+
+def sides(system: str, entry: Entry) -> Iterator[tuple[str, Rating, bool]]:
+    """Each rating with its item, and whether the system wrote `text` and not `rival`."""
+    for output in entry.outputs:
+        for rating in output.ratings:
+            alike = rating.rival_key in ("", rating.key)
+            yield (
+                output.item,
+                rating,
+                rating.system == system if alike else rating.key == output.key,
+            )
+
+
+def votes_between(entries: Mapping[str, Entry]) -> list[Vote]:
+    """A vote between two texts counts for every pair of systems that wrote them."""
+    writers: dict[Rating, tuple[str, list[str], list[str]]] = {}
+    for name, entry in entries.items():
+        for item, rating, first in sides(name, entry):
+            _, systems, rivals = writers.setdefault(rating, (item, [], []))
+            (systems if first else rivals).append(name)
+    return [
+        Vote(item, rating, system, rival)
+        for rating, (item, systems, rivals) in writers.items()
+        for system, rival in product(systems, rivals)
+        if system != rival
+    ]
 
 
 def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:

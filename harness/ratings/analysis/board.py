@@ -7,8 +7,14 @@ from dataclasses import dataclass, replace
 
 from witbench.harness.answers import Answer
 from witbench.harness.hashing import digest
-from witbench.harness.ratings.analysis.attribution import by_key, by_question, entries_of
-from witbench.harness.ratings.analysis.standings import Entry, Judged, Pair, Standing, standings
+from witbench.harness.ratings.analysis.attribution import (
+    Entry,
+    Judged,
+    by_key,
+    by_question,
+    entries_of,
+)
+from witbench.harness.ratings.analysis.standings import Pair, Standing, standings
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale, scale_named
 from witbench.harness.ratings.store import counted_ratings, stored_studies

@@ -9,8 +9,8 @@ import pandas as pd
 
 from witbench.harness.errors import UserError
 from witbench.harness.ratings.analysis.agreement import Quality, alpha, rater_quality
-from witbench.harness.ratings.analysis.attribution import by_question, entries_of
-from witbench.harness.ratings.analysis.standings import Pair, Standing, standings, votes_between
+from witbench.harness.ratings.analysis.attribution import by_question, entries_of, votes_between
+from witbench.harness.ratings.analysis.standings import Pair, Standing, standings
 from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale
 from witbench.harness.ratings.store import Visit

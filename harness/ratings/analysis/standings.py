@@ -2,42 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import combinations, product
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
-from witbench.harness.ratings.analysis.uncertainty import LEVEL, Crossing, Figure
-from witbench.harness.ratings.records import Rating
+from witbench.harness.ratings.analysis.attribution import Entry, votes_between
+from witbench.harness.ratings.analysis.uncertainty import LEVEL, Clusters, Figure
 from witbench.harness.ratings.scales import Scale
 from witbench.harness.statistics import Estimate, holm
-
-
-class Judged(NamedTuple):
-    """One output, with its ratings or the votes that it took part in."""
-
-    item: str
-    """Outputs with the same one are paired, and count as one draw."""
-    key: str
-    ratings: Sequence[Rating]
-
-
-@dataclass(frozen=True)
-class Entry:
-    outputs: list[Judged] = field(default_factory=list)
-    failed: int = 0
-    total: int = 0
-    """`failed` is counted among all these outputs of the run, rated or not."""
-
-    @property
-    def failure_rate(self) -> float:
-        return self.failed / self.total if self.failed else 0.0
-
-    @property
-    def failure_error(self) -> float:
-        return math.sqrt(self.failure_rate * (1 - self.failure_rate) / max(1, self.total))
 
 
 @dataclass(frozen=True)
@@ -76,6 +50,7 @@ def standings(
     entries = {name: e for name, e in entries.items() if e.outputs or e.failure_rate == 1}
     strengths: dict[str, float] = {}
     if scale.is_pairwise:
+        # Imported late, because evalica is slow to load.
         from witbench.harness.ratings.analysis.votes import bradley_terry
 
         figures, strengths = bradley_terry(votes_between(entries), entries)
@@ -101,7 +76,7 @@ def standings(
 def _means(entries: Mapping[str, Entry], worst: float) -> dict[str, Figure]:
     """Each output weighs the same, however often it was rated. A failed one counts as the worst."""
     rows = [(o.item, r.person) for e in entries.values() for o in e.outputs for r in o.ratings]
-    crossing = Crossing([item for item, _ in rows], [rater for _, rater in rows])
+    clusters = Clusters([item for item, _ in rows], [rater for _, rater in rows])
     figures, start = {}, 0
     for number, (name, entry) in enumerate(entries.items()):
         values = np.array([r.value for output in entry.outputs for r in output.ratings])
@@ -110,7 +85,7 @@ def _means(entries: Mapping[str, Entry], worst: float) -> dict[str, Figure]:
         mean, answered = float(weights @ values), 1 - entry.failure_rate
         errors = np.zeros(len(entries))
         errors[number] = entry.failure_error * (mean - worst)
-        figures[name] = crossing.figure(
+        figures[name] = clusters.figure(
             round(answered * mean + entry.failure_rate * worst, 12),
             slice(start, start := start + len(values)),
             answered * weights * (values - mean),
@@ -126,40 +101,6 @@ def _shares(entry: Entry, worst: float) -> dict[float, float]:
         for rating in output.ratings:
             shares[rating.value] += weight
     return dict(shares)
-
-
-class Vote(NamedTuple):
-    item: str
-    rating: Rating
-    system: str
-    rival: str
-
-
-def sides(system: str, entry: Entry) -> Iterator[tuple[str, Rating, bool]]:
-    """Each rating with its item, and whether the system wrote `text` and not `rival`."""
-    for output in entry.outputs:
-        for rating in output.ratings:
-            alike = rating.rival_key in ("", rating.key)
-            yield (
-                output.item,
-                rating,
-                rating.system == system if alike else rating.key == output.key,
-            )
-
-
-def votes_between(entries: Mapping[str, Entry]) -> list[Vote]:
-    """A vote between two texts counts for every pair of systems that wrote them."""
-    writers: dict[Rating, tuple[str, list[str], list[str]]] = {}
-    for name, entry in entries.items():
-        for item, rating, first in sides(name, entry):
-            _, systems, rivals = writers.setdefault(rating, (item, [], []))
-            (systems if first else rivals).append(name)
-    return [
-        Vote(item, rating, system, rival)
-        for rating, (item, systems, rivals) in writers.items()
-        for system, rival in product(systems, rivals)
-        if system != rival
-    ]
 
 
 def _pairs(table: Mapping[str, Standing], figures: Mapping[str, Figure], span: int) -> list[Pair]:

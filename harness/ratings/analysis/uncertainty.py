@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from witbench.harness.measures import Array
-from witbench.harness.statistics import Estimate
+from witbench.harness.statistics import Z_95, Estimate, wilson_margin
 
 LEVEL = 0.05
 POWER = 0.8
@@ -32,7 +32,7 @@ class Figure:
     """A number, and how far each item, each rater and each crossing of the two moved it."""
 
     value: float
-    pulls: Sequence[Array]
+    influences: Sequence[Array]
     present: Sequence[NDArray[np.bool_]]
     """Which of them had any part in it."""
     other_errors: Array
@@ -41,7 +41,7 @@ class Figure:
     def __sub__(self, other: "Figure") -> "Figure":
         return Figure(
             self.value - other.value,
-            [ours - theirs for ours, theirs in zip(self.pulls, other.pulls, strict=True)],
+            [ours - theirs for ours, theirs in zip(self.influences, other.influences, strict=True)],
             [ours | theirs for ours, theirs in zip(self.present, other.present, strict=True)],
             self.other_errors - other.other_errors,
         )
@@ -55,16 +55,15 @@ class Figure:
         counts = [int(present.sum()) for present in self.present]
         items, raters = counts[:2]
         by_item, by_rater, crossed = (
-            float(pulls @ pulls) * count / max(1, count - 1)
-            for pulls, count in zip(self.pulls, counts, strict=True)
+            float(influences @ influences) * count / max(1, count - 1)
+            for influences, count in zip(self.influences, counts, strict=True)
         )
         variance = by_item + max(0.0, by_rater - crossed) + float(np.sum(self.other_errors**2))
         if items < 2:
             return span, 1
         if variance < 1e-18:
-            # Ratings that all agree would claim certainty. This gives Wilson's bound instead.
-            z = float(ndtri(1 - LEVEL / 2))
-            return span * z / (items + z**2), math.inf
+            # Ratings that all agree would claim certainty.
+            return span * wilson_margin(items) / Z_95, math.inf
         if by_rater <= crossed or raters < 2:
             return math.sqrt(variance), items - 1
         satterthwaite = variance**2 / (by_item**2 / (items - 1) + by_rater**2 / (raters - 1))
@@ -96,7 +95,7 @@ class Figure:
         return growth(freedom * max(1, growth(math.inf)))
 
 
-class Crossing:
+class Clusters:
     """The item and the rater of each rating."""
 
     def __init__(self, items: Sequence[str], raters: Sequence[str]) -> None:
@@ -107,12 +106,12 @@ class Crossing:
         ]
         self._sizes = [int(group.max(initial=0)) + 1 for group in self._groups]
 
-    def figure(self, value: float, rows: slice, pulls: Array, other_errors: Array) -> Figure:
-        """`pulls` says how far each of the ratings in `rows` moved the value."""
+    def figure(self, value: float, rows: slice, influences: Array, other_errors: Array) -> Figure:
+        """`influences` says how far each of the ratings in `rows` moved the value."""
         groups = [(g[rows], size) for g, size in zip(self._groups, self._sizes, strict=True)]
         return Figure(
             value,
-            [np.bincount(group, pulls, size).astype(float) for group, size in groups],
+            [np.bincount(group, influences, size).astype(float) for group, size in groups],
             [np.bincount(group, minlength=size) > 0 for group, size in groups],
             other_errors,
         )

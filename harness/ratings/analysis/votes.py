@@ -1,7 +1,6 @@
 """Bradley-Terry strengths from pairwise votes. A tie is half a win for each."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
 
 import evalica
 import numpy as np
@@ -10,15 +9,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from witbench.harness.measures import Array
-from witbench.harness.ratings.analysis.uncertainty import Crossing, Figure
+from witbench.harness.ratings.analysis.attribution import Entry, Vote
+from witbench.harness.ratings.analysis.uncertainty import Clusters, Figure
 from witbench.harness.ratings.scales import TIE
-
-if TYPE_CHECKING:
-    from witbench.harness.ratings.analysis.standings import Entry, Vote
 
 
 def bradley_terry(
-    votes: Sequence["Vote"], entries: Mapping[str, "Entry"]
+    votes: Sequence[Vote], entries: Mapping[str, Entry]
 ) -> tuple[dict[str, Figure], dict[str, float]]:
     """Each system's chance of being preferred to another drawn at random, and its strength.
 
@@ -43,8 +40,8 @@ def bradley_terry(
     chance = expit(logs[:, None] - logs)
     weights = (wins + wins.T) * chance * chance.T
     failures = np.array([entries[name].failure_rate for name in names])
-    by_strength = _slopes(lambda changed: _win_rates(changed, failures), logs)
-    by_failure = _slopes(lambda changed: _win_rates(logs, changed), failures)
+    by_strength = approx_fprime(logs, lambda changed: _win_rates(changed, failures))
+    by_failure = approx_fprime(failures, lambda changed: _win_rates(logs, changed))
     # How far one more win for the system of each column moves the figure of each row.
     by_win = by_strength @ np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
     lent_first, lent_second = np.nonzero(np.triu(lent))
@@ -54,22 +51,18 @@ def bradley_terry(
             by_win[:, lent_first] - by_win[:, lent_second],
         ]
     )
-    crossing = Crossing([vote.item for vote in votes], [vote.rating.person for vote in votes])
-    surprise, rates = values - chance[first, second], _win_rates(logs, failures).round(9)
+    clusters = Clusters([vote.item for vote in votes], [vote.rating.person for vote in votes])
+    residuals, rates = values - chance[first, second], _win_rates(logs, failures).round(9)
     figures = {
-        name: crossing.figure(
+        name: clusters.figure(
             float(rates[n]),
             slice(None),
-            (by_win[n, first] - by_win[n, second]) * surprise,
+            (by_win[n, first] - by_win[n, second]) * residuals,
             errors[n],
         )
         for name, n in number.items()
     }
     return figures, dict(zip(names, (np.exp(logs) / np.exp(logs).sum()).tolist(), strict=True))
-
-
-def _slopes(function: Callable[[Array], Any], at: Array) -> Array:
-    return np.asarray(approx_fprime(at, function))
 
 
 def _log_strengths(wins: Array) -> Array:

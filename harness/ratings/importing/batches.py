@@ -90,4 +90,5 @@ def _foreign(
     study = studies.get(name) or Study(name=name, scale_name=read.scale.name)
     if study.entrants or study.scale_name != read.scale.name:
         raise UserError(f"The study {name} has another design or scale. Give a new --study.")
-    return Batch(path, study, read.ratings, read.columns, names_raters=read.names_raters)
+    columns = read.columns + ("" if read.names_raters else "; raters from the file's name")
+    return Batch(path, study, read.ratings, columns, names_raters=read.names_raters)

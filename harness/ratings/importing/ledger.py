@@ -7,10 +7,7 @@ from itertools import count
 
 from witbench.harness.ratings.importing.batches import Batch
 from witbench.harness.ratings.importing.files import refuse
-from witbench.harness.ratings.records import ANONYMOUS, Rating, after_code_pages
-
-SURE_COPY = 20
-"""So many ratings without one disagreement are the same person's."""
+from witbench.harness.ratings.records import Rating, after_code_pages
 
 
 @dataclass
@@ -18,13 +15,6 @@ class Outcome:
     added: list[Rating] = field(default_factory=list)
     replaced: list[Rating] = field(default_factory=list)
     known: int = 0
-    copy_of: str | None = None
-
-    @property
-    def remark(self) -> str:
-        if not self.copy_of:
-            return ""
-        return f" They repeat those of {self.copy_of}; for another person's, give --rater-name."
 
 
 class Ledger:
@@ -32,30 +22,28 @@ class Ledger:
 
     def __init__(self, earlier: Sequence[Rating] = ()) -> None:
         self._ratings: dict[object, Rating] = {}
-        self._said: dict[object, dict[str, Rating]] = defaultdict(dict)
+        self._said: dict[object, Rating] = {}
         self._spellings: dict[str, set[str]] = defaultdict(set)
         """By each form that a code page may leave of some texts, those texts."""
-        self._counts: Counter[str] = Counter()
+        self._raters: set[str] = set()
         self._origins: dict[str, str] = {}
         self._repeated: set[str] = set()
         for rating in earlier:
             self._note(rating)
-        self._earlier = set(self._counts)
 
     @property
     def ratings(self) -> list[Rating]:
         return list(self._ratings.values())
 
     def take(self, batch: Batch, *, replacing: bool = False) -> Outcome:
+        """Add a file's new ratings. One that contradicts a stored one needs `replacing`."""
         outcome, problems = Outcome(), []
-        originals = {} if batch.names_raters else self._originals(batch.ratings)
-        outcome.copy_of = next((name.split(ANONYMOUS)[0] for name in originals.values()), None)
-        # A rater's name can lose its letters too.
-        for name in self._counts:
-            originals |= {form: name for form in after_code_pages(name) if form not in self._counts}
+        # A rater's name can lose its letters to a code page, as a text can.
+        names = {form: name for name in sorted(self._raters) for form in after_code_pages(name)}
+        names |= {name: name for name in self._raters}
         origin = self._origin(batch)
         named = [
-            r._replace(rater=originals.get(r.rater, r.rater), origin=origin) for r in batch.ratings
+            r._replace(rater=names.get(r.rater, r.rater), origin=origin) for r in batch.ratings
         ]
         for rating in self._renumbered(named):
             old = self._ratings.get(rating.identity) or self._in_another_spelling(rating)
@@ -79,50 +67,31 @@ class Ledger:
         return outcome
 
     def _note(self, rating: Rating) -> None:
-        self._counts[rating.rater] += 1
+        self._raters.add(rating.rater)
         self._ratings[rating.identity] = rating
         self._origins.setdefault(rating.key, rating.origin)
         texts = _texts(rating)
-        self._said[texts, _verdict(rating)][rating.rater] = rating
+        self._said[texts, _verdict(rating)] = rating
         for form in after_code_pages(texts) - {texts}:
             self._spellings[form].add(texts)
         if rating.repeat:
             self._repeated.add(rating.key)
 
     def _forget(self, rating: Rating) -> None:
-        self._counts[rating.rater] -= 1
         del self._ratings[rating.identity]
-        del self._said[_texts(rating), _verdict(rating)][rating.rater]
+        del self._said[_texts(rating), _verdict(rating)]
 
     def _origin(self, batch: Batch) -> str:
+        """Name the first file that had at least half of these texts, or else this one."""
         keys = {rating.key for rating in batch.ratings}
         shared = Counter(self._origins[key] for key in keys if key in self._origins).most_common(1)
         return shared[0][0] if shared and 2 * shared[0][1] >= len(keys) else str(batch.path)
 
-    def _agreeing(self, rating: Rating) -> Iterator[dict[str, Rating]]:
-        """Who said the same, also where one of the two files lost letters to a code page."""
-        texts, verdict = _texts(rating), _verdict(rating)
-        for form in (*after_code_pages(texts), *self._spellings.get(texts, ())):
-            if said := self._said.get((form, verdict)):
-                yield said
-
     def _in_another_spelling(self, rating: Rating) -> Rating | None:
-        return next((s[rating.rater] for s in self._agreeing(rating) if rating.rater in s), None)
-
-    def _originals(self, ratings: Sequence[Rating]) -> dict[str, str]:
-        """A file that names no rater may be a known one's under a new name, or with more rows."""
-        agreed: dict[str, Counter[str]] = defaultdict(Counter)
-        sizes = Counter(rating.rater for rating in ratings)
-        for rating in ratings:
-            if rating.rater not in self._counts:
-                agreed[rating.rater].update(set().union(*self._agreeing(rating)))
-        return {
-            rater: other
-            for rater, others in agreed.items()
-            for other, shared in reversed(others.most_common())
-            if shared >= max(SURE_COPY, min(sizes[rater], self._counts[other]))
-            or (shared == sizes[rater] == self._counts[other] and other in self._earlier)
-        }
+        """Find the same rating where one of the two files lost letters to a code page."""
+        texts, verdict = _texts(rating), _verdict(rating)
+        forms = (*after_code_pages(texts), *self._spellings.get(texts, ()))
+        return next(filter(None, (self._said.get((form, verdict)) for form in forms)), None)
 
     def _renumbered(self, ratings: Sequence[Rating]) -> Iterator[Rating]:
         """A file numbers its own repeats of a text. An id that is stored keeps its number."""
@@ -152,5 +121,6 @@ def _texts(rating: Rating) -> str:
 
 
 def _verdict(rating: Rating) -> object:
-    """All that was said of the texts, by whomever."""
-    return rating.system, rating.rival_system, rating.repeat, rating.question, rating.value
+    """Give all of a rating but its texts and its place in a file."""
+    systems = rating.system, rating.rival_system
+    return rating.rater, systems, rating.repeat, rating.question, rating.value

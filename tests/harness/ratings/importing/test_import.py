@@ -25,9 +25,10 @@ def test_a_rater_whose_name_a_spreadsheet_changed_is_still_one(ratings, table):
     assert ": 0 new" in ratings("import", copy, "--scale", "1-5")
 
 
-def test_a_raters_file_is_known_under_another_name_and_with_more_rows(ratings, report, table):
-    ratings("import", table("anna.csv", ONE_RATER[:26]), "--scale", "1-5")
-    said = ratings("import", table("final (1).xlsx", ONE_RATER), "--scale", "1-5")
+def test_a_renamed_and_longer_file_is_given_to_its_rater_by_name(ratings, report, table):
+    said = ratings("import", table("anna.csv", ONE_RATER[:26]), "--scale", "1-5")
+    assert "raters from the file's name" in said
+    said = ratings("import", table("final (1).xlsx", ONE_RATER), "--scale=1-5", "--rater-name=anna")
     assert "5 new ratings, 25 already there" in said
     other = [ONE_RATER[0], *([text, 3] for text, _ in ONE_RATER[1:])]
     ratings("import", table("boris.csv", other), "--scale", "1-5")
@@ -36,8 +37,9 @@ def test_a_raters_file_is_known_under_another_name_and_with_more_rows(ratings, r
     assert [system["ratings"] for system in found["systems"].values()] == [60]
 
 
-def test_two_people_may_agree_on_a_few_texts(report, table):
-    files = [table(name, ONE_RATER[:6]) for name in ("anna.csv", "boris.csv")]
+@pytest.mark.parametrize("rows", [6, 31])
+def test_two_people_may_agree_on_every_text(report, table, rows):
+    files = [table(name, ONE_RATER[:rows]) for name in ("anna.csv", "boris.csv")]
     assert report(*files, "--scale", "1-5")["alpha"] == 1
 
 
