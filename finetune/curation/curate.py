@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from witbench.finetune.curation.filters import with_parts
 from witbench.finetune.curation.inputs import Entry, input_path, merge
 from witbench.finetune.curation.options import Options
 from witbench.finetune.curation.outputs import as_csv, output_path, write_files
-from witbench.finetune.curation.pipeline import Outcome, plan, run_steps, splits_jokes
+from witbench.finetune.curation.steps import Outcome, plan, run_steps, with_parts
 from witbench.harness.errors import UserError
 from witbench.harness.tables.writing import as_text, table
 from witbench.harness.terminal import JsonFlag, tell
@@ -40,20 +39,17 @@ def curate(
     dropped_path = output_path(kept_path.with_suffix(".dropped.csv"), sources)
     entries = merge(inputs, options.language)
     tell(f"Read {len(entries):,} jokes.")
-    steps, split = plan(options), splits_jokes(options)
-    if split:
+    if options.splits_jokes:
         entries = [with_parts(entry) for entry in entries]
-    kept, outcomes = run_steps(entries, steps)
+    kept, outcomes = run_steps(entries, plan(options))
     files = {dropped_path: _dropped_csv(outcomes)}
     if kept:
-        files[kept_path] = _kept_csv(kept, split)
+        files[kept_path] = _kept_csv(kept, options.splits_jokes)
     write_files(files, overwrite=overwrite)
-    report: dict[str, Any] = {
+    report = {
         "read": len(entries),
         "kept": len(kept),
         "steps": list(map(_counts, outcomes)),
-    }
-    report |= {
         "skipped": options.skipped,
         "output": str(kept_path) if kept else None,
         "dropped_file": str(dropped_path),
@@ -81,14 +77,14 @@ def _counts(outcome: Outcome) -> dict[str, Any]:
     step = outcome.step
     counts = {"step": step.name, "dropped": len(outcome.dropped), "left": outcome.left}
     model = {"model": step.model.name, "weights": step.model.weights} if step.model else {}
-    return {**counts, "drops": step.drops, **model}
+    return {**counts, "drops": step.description, **model}
 
 
 def _table(read: int, outcomes: Sequence[Outcome], skipped: Sequence[str]) -> str:
     rows = [["merge", "", f"{read:,}", ""]]
     for outcome in outcomes:
         step = outcome.step
-        drops = f"{step.drops}, by {step.model.name}" if step.model else step.drops
+        drops = f"{step.description}, by {step.model.name}" if step.model else step.description
         rows.append([step.name, f"{len(outcome.dropped):,}", f"{outcome.left:,}", drops])
     rows += [[name, "", "", "turned off"] for name in skipped]
     return as_text([table(rows, ["step", "dropped", "left", "drops"])])

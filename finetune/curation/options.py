@@ -61,6 +61,10 @@ class Options:
     def skipped(self) -> list[str]:
         return listed(",".join(self.skip))
 
+    @property
+    def splits_jokes(self) -> bool:
+        return self.language == "en" and "split" not in self.skipped
+
     def check(self) -> None:
         changed = {f.name for f in fields(self) if getattr(self, f.name) != f.default}
         for step in self.skipped:
