@@ -27,7 +27,7 @@ class Difference:
     low: float
     high: float
     p: float
-    """Two-sided, and not corrected for other tests."""
+    """The two-sided p-value, not corrected for other tests."""
     error: float
     """The standard error."""
 
@@ -92,7 +92,7 @@ def _figures(measure: Measure, by_item: Array) -> Array:
 
 @lru_cache(maxsize=512)
 def _kept_figures(measure: Measure, content: bytes, items: int) -> Array:
-    """Kept, because a board pairs each run with every other."""
+    """Cache the resampled figures, because a board pairs each run with every other."""
     by_item = np.frombuffer(content).reshape(items, -1)
     return measure.aggregate(np.vstack([by_item.sum(axis=0), resampled_sums(by_item)]))
 

@@ -32,13 +32,13 @@ class Settings(FitSettings, JokeTaskSettings):
     chat_template: str | None = None
     """A Jinja template, for a base whose tokenizer lacks the one that it was tuned on."""
     system_prompt: bool | str = False
-    """As the option of `topical_ru`."""
+    """The system prompt to train with, as `-T system_prompt=` of `topical_ru` takes it."""
     four_bit: bool = False
     """QLoRA: the base is held in 4 bits while the adapter trains."""
     decoding: dict[str, float] = Field(default_factory=dict)
     """The engine's settings that the checkpoint carries."""
     rank: int = Field(ge=0)
-    """Of the LoRA adapter. Zero trains every weight."""
+    """The rank of the LoRA adapter. Zero trains every weight."""
     lora_alpha: float | None = Field(default=None, gt=0)
     """The default is twice the rank."""
     max_length: int = Field(default=256, ge=2)

@@ -34,7 +34,7 @@ class Cluster:
 def find_clusters(
     texts: Sequence[str], vectors: Matrix, count: int, language: str, seed: int
 ) -> list[Cluster]:
-    """Largest first. There are fewer than `count` only if the jokes repeat each other."""
+    """Cluster the jokes, largest first. Only repeated jokes can give fewer than `count`."""
     groups = sorted(_k_means(vectors, count, seed), key=len, reverse=True)
     content_words = nouns if language == "ru" else _english_words
     # A word counts once a joke, so that one joke's refrain does not name a cluster.

@@ -40,7 +40,7 @@ class CachedModel:
     """The texts between two saves, and so the most that a kill loses."""
 
     def results(self, texts: Sequence[str], activity: str) -> Matrix:
-        """A row of numbers for each text."""
+        """Give a row of numbers for each text, computing only those that are not cached."""
         self.cache.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(self.cache, timeout=60)) as store:
@@ -88,7 +88,7 @@ def checked(
 
 
 def checked_encoder(name: str | None, language: str, remedy: str) -> CachedModel:
-    """Its results are unit vectors."""
+    """Check a sentence encoder, whose results are unit vectors."""
     name = name or ENCODERS[language]
     load = partial(_load_encoder, name, language)
     return checked(name, load, job="vectors", chunk=512, remedy=remedy)
@@ -110,7 +110,7 @@ def _stored(store: sqlite3.Connection, text: str) -> bytes | None:
 
 
 def _matrix(store: sqlite3.Connection, texts: Sequence[str]) -> Matrix:
-    """Filled in place: stacking the rows would hold them twice."""
+    """Read the rows into one array. Stacking them would hold them twice in memory."""
     rows = (np.frombuffer(_stored(store, text) or b"", "<f4") for text in texts)
     width = len(_stored(store, texts[0]) or b"") // 4
     return np.fromiter(rows, np.dtype((np.float32, (width,))), len(texts))

@@ -38,7 +38,7 @@ def topic_from_words(cluster: Cluster, language: str) -> str:
 
 
 def topics_from_model(model: Model, clusters: Sequence[Cluster], language: str) -> list[str | None]:
-    """`None` where the reply was not a topic."""
+    """Ask a model to name each cluster. A reply that is not a topic gives None."""
     samples = [Sample(_prompt(cluster, language), id=n) for n, cluster in enumerate(clusters, 1)]
     config = GenerateConfig(temperature=0, max_retries=HOSTED_RETRIES)
     if provider_of(str(model)) in ("local", "hf"):

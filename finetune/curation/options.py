@@ -39,11 +39,11 @@ class Options:
     limit: Annotated[int | None, _POSITIVE] = None
     """Put only a sample of this many jokes to the models."""
     seed: int = 0
-    """Of that sample."""
+    """The seed of the sample that --limit draws."""
     min_length: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 30
-    """In characters."""
+    """Drop jokes of fewer characters."""
     max_length: Annotated[int, _POSITIVE] = 150
-    """In characters."""
+    """Drop jokes of more characters."""
     encoder: str | None = None
     """The sentence-transformers model that finds semantic duplicates."""
     similarity: Annotated[float | None, _FRACTION] = None

@@ -14,7 +14,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
 
 
 def output_path(name: str | Path, inputs: Iterable[Path]) -> Path:
-    """Checked before the work, so that a slip costs no time."""
+    """Check an output's name before the work, so that a slip costs no time."""
     path = workspace.user_path(name)
     if path.suffix.lower() != ".csv" or path.is_dir():
         raise UserError(f"{name} will be a CSV file. Give a file name that ends in .csv.")
@@ -25,7 +25,7 @@ def output_path(name: str | Path, inputs: Iterable[Path]) -> Path:
 
 
 def write_files(contents: Mapping[Path, bytes], *, overwrite: bool) -> None:
-    """If one of them is refused, none is written."""
+    """Write all the files, or none if one exists with other content."""
     for path, content in contents.items():
         if not overwrite and path.exists() and path.read_bytes() != content:
             raise UserError(

@@ -21,7 +21,7 @@ _HEADER += ["named_by", "members"]
 
 
 class Members(BaseModel):
-    """Kept, because k-means on another machine need not find the same clusters again."""
+    """The jokes of each cluster. They are stored, since k-means can differ between machines."""
 
     format_version: Literal[1] = 1
     jokes: str
@@ -31,7 +31,7 @@ class Members(BaseModel):
 
     @property
     def file_name(self) -> str:
-        """By content, so a renamed table still finds its own members and never another's."""
+        """The name is a hash of the content, so a renamed table still finds its own members."""
         return f"clusters-{digest(self.model_dump())}.json"
 
 

@@ -27,11 +27,11 @@ Report = dict[str, int | str]
 @dataclass(frozen=True, kw_only=True)
 class Clustering:
     clusters: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 100
-    """How many."""
+    """How many clusters to find."""
     encoder: str | None = None
     """A sentence-transformers model. The default is that of `curate`."""
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))] = 0
-    """Of k-means."""
+    """The seed of k-means."""
     model: str | None = None
     """Any Inspect model, to name the topics. Without it, their top words do."""
     model_args: Annotated[list[str] | None, Parameter(name="-M", negative="")] = None

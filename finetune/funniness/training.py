@@ -41,7 +41,7 @@ class Settings(RecipeSettings):
 
     blocks: list[Block] = Field(min_length=1)
     scale: str | None = None
-    """Of a file whose headers give none, such as 1-5."""
+    """The rating scale, such as 1-5, for a file whose headers give none."""
 
     @field_validator("max_validation")
     @classmethod
@@ -102,7 +102,7 @@ def _read(settings: Settings) -> Rated:
 
 
 def _by_joke(rated: Rated, kind: Kind) -> dict[str, list[float]]:
-    """Texts with the same words are one joke."""
+    """Group the ratings by joke. Texts with the same words are one joke."""
     first: dict[str, str] = {}
     ratings: dict[str, list[float]] = defaultdict(list)
     for (text,), own in rated.units:

@@ -18,7 +18,7 @@ Pairs = dict[str, list[tuple[str, str]]]
 
 class PairSettings(JokeTaskSettings):
     plain_model: str | None = None
-    """Without one, there is no head against plain answers."""
+    """The model that writes plain answers. Without one, no head learns to reject them."""
 
 
 def whole_pairs(

@@ -33,7 +33,7 @@ _HEADS = {
 _JOKES_AT_ONCE = 500
 
 Examples = dict[str, Features]
-"""By kind of answer."""
+"""The features of the examples, by kind of answer."""
 
 
 class Settings(PairSettings):

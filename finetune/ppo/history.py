@@ -15,7 +15,7 @@ from witbench.harness.text import ngrams, words
 
 @dataclass(frozen=True)
 class Record:
-    """Of the batch drawn after `step` updates."""
+    """The statistics of the batch that was drawn after `step` updates."""
 
     step: int
     log_odds: float
@@ -43,9 +43,9 @@ def record_of(step: int, texts: Sequence[str], log_odds: Sequence[float], kl: fl
 
 class CollapseSettings(BaseModel):
     max_kl: float = Field(default=20, gt=0, allow_inf_nan=True)
-    """In nats a sample, from the frozen copy."""
+    """The most KL divergence from the frozen copy, in nats a sample."""
     min_diversity: float = Field(default=0.6, ge=0, lt=1)
-    """Of distinct word pairs, as a share of what the first batch had."""
+    """The fewest distinct word pairs, as a share of what the first batch had."""
 
 
 def collapse(now: Record, start: Record, limits: CollapseSettings) -> str | None:

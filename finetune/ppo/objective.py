@@ -13,8 +13,8 @@ def token_rewards(scores: Tensor, kl: Tensor, mask: Tensor, kl_coefficient: floa
 def advantages(rewards: Tensor, values: Tensor, mask: Tensor, gamma: float, lam: float) -> Tensor:
     """Generalised advantage estimation. Nothing is worth anything after a sample's last token."""
     values = values * mask
-    surprises = (rewards + gamma * torch.nn.functional.pad(values[:, 1:], (0, 1)) - values) * mask
-    estimates = surprises.clone()
+    deltas = (rewards + gamma * torch.nn.functional.pad(values[:, 1:], (0, 1)) - values) * mask
+    estimates = deltas.clone()
     for token in reversed(range(mask.shape[1] - 1)):
         estimates[:, token] += gamma * lam * estimates[:, token + 1]
     return estimates
@@ -25,10 +25,10 @@ def whitened(estimates: Tensor, mask: Tensor) -> Tensor:
     return (estimates - own.mean()) / (own.std(correction=0) + 1e-8) * mask
 
 
-def policy_losses(log_probs: Tensor, old_log_probs: Tensor, gains: Tensor, clip: float) -> Tensor:
+def policy_losses(log_probs: Tensor, old_log_probs: Tensor, advantage: Tensor, clip: float) -> Tensor:
     """The clipped surrogate: no credit for moving a token's probability by more than `clip`."""
     ratio = (log_probs - old_log_probs).exp()
-    return -torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains)
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
 
 def value_losses(values: Tensor, old_values: Tensor, returns: Tensor, clip: float) -> Tensor:

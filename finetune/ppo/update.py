@@ -40,7 +40,7 @@ class Batch:
 
     @property
     def kl(self) -> float:
-        """In nats a sample."""
+        """The mean KL divergence from the frozen copy, in nats a sample."""
         return float(self._kl.sum(dim=1).mean())
 
     def learn(self, scores: Sequence[float], optimiser: torch.optim.Optimizer, seed: int) -> None:
@@ -48,23 +48,23 @@ class Batch:
         earned = self._kl.new_tensor(scores)
         rewards = objective.token_rewards(earned, self._kl, mask, settings.kl_coefficient)
         estimates = objective.advantages(rewards, self._values, mask, settings.gamma, settings.lam)
-        gains, returns = objective.whitened(estimates, mask), estimates + self._values
+        advantage, returns = objective.whitened(estimates, mask), estimates + self._values
         draws = torch.Generator().manual_seed(seed)
         for _ in range(settings.passes):
             for minibatch in torch.randperm(len(mask), generator=draws).split(settings.minibatch):
                 for rows in self._micro_batches(minibatch.tolist()):
-                    (self._loss(rows, gains, returns) / mask[minibatch].sum()).backward()
+                    (self._loss(rows, advantage, returns) / mask[minibatch].sum()).backward()
                 torch.nn.utils.clip_grad_norm_(self._policy.parameters(), 1.0)
                 optimiser.step()
                 optimiser.zero_grad()
 
-    def _loss(self, rows: list[int], gains: Tensor, returns: Tensor) -> Tensor:
+    def _loss(self, rows: list[int], advantage: Tensor, returns: Tensor) -> Tensor:
         settings = self._settings
         log_probs, values = self._policy([self._samples[row] for row in rows])
-        old_log_probs, old_values, gains, returns = (
-            each[rows][self._mask[rows]] for each in (self._log_probs, self._values, gains, returns)
+        old_log_probs, old_values, advantage, returns = (
+            each[rows][self._mask[rows]] for each in (self._log_probs, self._values, advantage, returns)
         )
-        of_policy = objective.policy_losses(log_probs, old_log_probs, gains, settings.clip)
+        of_policy = objective.policy_losses(log_probs, old_log_probs, advantage, settings.clip)
         of_values = objective.value_losses(values, old_values, returns, settings.value_clip)
         return (of_policy + settings.value_weight * of_values).sum()
 

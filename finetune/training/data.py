@@ -35,7 +35,7 @@ class TrainingJokes:
     train: list[Joke]
     validation: list[Joke]
     rows: dict[str, int]
-    """Where the rows of the data went."""
+    """How many rows of the data were trained on, held out or left out for each reason."""
     kept_from: list[str]
     """The other data whose test items no training joke is near."""
 

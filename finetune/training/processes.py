@@ -52,7 +52,7 @@ def joined(on_cpu: bool) -> Iterator[None]:
         raise UserError("There are more processes than GPUs on this machine. Start fewer.")
     # This also makes the process's own GPU the current one.
     PartialState(cpu=on_cpu, timeout=timedelta(hours=1))
-    _line()
+    _cpu_group()
     yield
     if is_first():
         _exchange(_DISMISSED)
@@ -102,12 +102,12 @@ def _exchange(number: int) -> list[int]:
     import torch
 
     numbers = [torch.tensor([0]) for _ in range(count())]
-    torch.distributed.all_gather(numbers, torch.tensor([number]), _line())
+    torch.distributed.all_gather(numbers, torch.tensor([number]), _cpu_group())
     return [int(each) for each in numbers]
 
 
 @cache
-def _line() -> Any:
+def _cpu_group() -> Any:
     """Waiting on the GPUs' own group would keep them busy, and time out."""
     import torch
 

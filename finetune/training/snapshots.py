@@ -15,7 +15,7 @@ _OUTCOME, _INDEX = "outcome.json", "model.safetensors.index.json"
 
 
 def check(trainer: str, settings: dict[str, Any]) -> None:
-    """A step must be one model that `local/` can run."""
+    """Refuse `keep_checkpoints` unless each saved step is one model that `local/` can run."""
     one_generator = trainer == "causal.training" or (
         trainer == "translation.training" and not settings["order"]
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from witbench.finetune.training.data import draw_apart
 from witbench.finetune.training.job import RecipeSettings
-from witbench.finetune.translation.seq2seq import Lesson, Lessons
+from witbench.finetune.translation.seq2seq import Example, Dataset
 from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpora import STARTER
 from witbench.harness.data.joker_files import Pun
@@ -26,11 +26,11 @@ class TrainingPuns:
     unmatched: list[str]
     """Ids of the puns that no annotation joined."""
 
-    def lessons(self, lesson: Callable[[Pun], Lesson], letters: str = "") -> Lessons:
+    def dataset(self, example: Callable[[Pun], Example], letters: str = "") -> Dataset:
         train, validation, test = (
-            [lesson(pun) for pun in part] for part in (self.train, self.validation, self.test)
+            [example(pun) for pun in part] for part in (self.train, self.validation, self.test)
         )
-        return Lessons(train, validation, test, letters)
+        return Dataset(train, validation, test, letters)
 
     @property
     def examples(self) -> list[Joke]:

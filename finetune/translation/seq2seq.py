@@ -35,29 +35,29 @@ class Seq2SeqSettings(FitSettings):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Example:
     source: str
     targets: list[str]
 
 
 @dataclass(frozen=True)
-class Lessons:
-    train: list[Lesson]
-    validation: list[Lesson]
-    test: list[Lesson]
+class Dataset:
+    train: list[Example]
+    validation: list[Example]
+    test: list[Example]
     letters: str = ""
-    """That the model must be able to write, beyond those in the lessons."""
+    """The letters that the model must be able to write, beyond those in the examples."""
 
 
 def train_model(
-    lessons: Lessons, settings: Seq2SeqSettings, progress: Path, target: Path
+    dataset: Dataset, settings: Seq2SeqSettings, progress: Path, target: Path
 ) -> dict[str, Any]:
     """Put the model in `target`. One that was finished before a kill is not trained again."""
     base = find_checkpoint(settings.base)
-    job = progress / digest(settings.model_dump(), base.weights_hash, asdict(lessons))
+    job = progress / digest(settings.model_dump(), base.weights_hash, asdict(dataset))
     folders, record = Folders(job / "model", job / "states"), job / "outcome.json"
     if not record.exists():
-        outcome = _train(base, lessons, settings, folders)
+        outcome = _train(base, dataset, settings, folders)
         workspace.write_atomically(record, json.dumps(outcome))
         shutil.rmtree(folders.progress)
     shutil.copytree(folders.checkpoint, target, dirs_exist_ok=True)
@@ -65,7 +65,7 @@ def train_model(
 
 
 def _train(
-    base: Checkpoint, lessons: Lessons, settings: Seq2SeqSettings, folders: Folders
+    base: Checkpoint, dataset: Dataset, settings: Seq2SeqSettings, folders: Folders
 ) -> dict[str, Any]:
     if base.steps:
         raise UserError(f"{base.name} is three models, not one. Use another base.")
@@ -74,14 +74,14 @@ def _train(
     if not model.config.is_encoder_decoder:
         raise UserError(f"{base.name} is not a seq2seq model. Use a T5, mT5 or Marian base.")
     set_seed(settings.seed)
-    seen = [*lessons.train, *lessons.validation]
-    text = "".join(text for lesson in seen for text in (lesson.source, *lesson.targets))
-    if added := add_letters(model, tokenizer, lessons.letters + text):
+    seen = [*dataset.train, *dataset.validation]
+    text = "".join(text for example in seen for text in (example.source, *example.targets))
+    if added := add_letters(model, tokenizer, dataset.letters + text):
         tell(f"Added to the tokenizer: {' '.join(added)}")
     train, validation = (
-        _encode(tokenizer, p, settings) for p in (lessons.train, lessons.validation)
+        _encode(tokenizer, p, settings) for p in (dataset.train, dataset.validation)
     )
-    if too_long := sum(len(lesson.targets) for lesson in seen) - len(train + validation):
+    if too_long := sum(len(example.targets) for example in seen) - len(train + validation):
         tell(f"{too_long:,} pairs are over max_source_tokens or max_target_tokens, and left out.")
     folders.checkpoint.mkdir(parents=True, exist_ok=True)
     collate = DataCollatorForSeq2Seq(tokenizer)
@@ -90,12 +90,12 @@ def _train(
     )
     model.save_pretrained(folders.checkpoint)
     tokenizer.save_pretrained(folders.checkpoint)
-    accuracy = _accuracy(Engine(model, tokenizer), lessons.test, settings.max_target_tokens)
+    accuracy = _accuracy(Engine(model, tokenizer), dataset.test, settings.max_target_tokens)
     return outcome | {"added_letters": added, "too_long": too_long, "exact_match": accuracy}
 
 
-def _encode(tokenizer: Any, lessons: Sequence[Lesson], settings: Seq2SeqSettings) -> list[Encoded]:
-    sources, targets = zip(*((one.source, t) for one in lessons for t in one.targets), strict=True)
+def _encode(tokenizer: Any, part: Sequence[Example], settings: Seq2SeqSettings) -> list[Encoded]:
+    sources, targets = zip(*((one.source, t) for one in part for t in one.targets), strict=True)
     encoded = tokenizer(list(sources), text_target=list(targets), verbose=False)
     fitting = [
         {"input_ids": source, "labels": target}
@@ -107,7 +107,7 @@ def _encode(tokenizer: Any, lessons: Sequence[Lesson], settings: Seq2SeqSettings
     return fitting
 
 
-def _accuracy(engine: Engine, test: Sequence[Lesson], max_tokens: int) -> dict[str, float] | None:
+def _accuracy(engine: Engine, test: Sequence[Example], max_tokens: int) -> dict[str, float] | None:
     """Of greedy decoding, from 0 to 100, with its 95% interval."""
     if not test:
         return None

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from witbench.finetune.training.job import Folders, Trained
 from witbench.finetune.translation.data import TrainingPuns, training_puns
-from witbench.finetune.translation.seq2seq import Lesson, Seq2SeqSettings, train_model
+from witbench.finetune.translation.seq2seq import Example, Seq2SeqSettings, train_model
 from witbench.harness import workspace
 from witbench.harness.data.joker_files import Pun
 from witbench.harness.data.languages import find_language
@@ -52,8 +52,8 @@ def train(settings: Settings, folders: Folders) -> Trained:
     # A missing base shows now, and not after two other models have been trained.
     find_checkpoint(settings.base)
 
-    def lesson(pun: Pun) -> Lesson:
-        return Lesson(_translator_input(template, pun, bool(settings.order)), pun.references)
+    def example(pun: Pun) -> Example:
+        return Example(_translator_input(template, pun, bool(settings.order)), pun.references)
 
     outcome: dict[str, Any] = {}
     data, target = {"translation": puns}, folders.checkpoint
@@ -62,8 +62,8 @@ def train(settings: Settings, folders: Folders) -> Trained:
         data = dict.fromkeys(outcome, annotated) | data
         target /= "translation"
         _list_unmatched(puns, folders.checkpoint)
-    lessons = puns.lessons(lesson, language.letters)
-    outcome["translation"] = train_model(lessons, settings, folders.progress, target)
+    dataset = puns.dataset(example, language.letters)
+    outcome["translation"] = train_model(dataset, settings, folders.progress, target)
     examples = [joke for used in data.values() for joke in used.examples]
     return Trained(
         task=WORDPLAY.name,
@@ -88,14 +88,14 @@ def _train_meanings(
     own = settings.model_copy(update=settings.meanings_changes)
     if own.data != settings.data:
         puns = training_puns(own, own.language, annotated=True, held_out=puns.test)
-    lessons = (
-        puns.lessons(lambda pun: Lesson(pun.source, [pun.location])),
-        puns.lessons(lambda pun: Lesson(pun.source, [pun.interpretation])),
+    datasets = (
+        puns.dataset(lambda pun: Example(pun.source, [pun.location])),
+        puns.dataset(lambda pun: Example(pun.source, [pun.interpretation])),
     )
     outcome = {}
-    for step, its_lessons in zip(STEPS, lessons, strict=False):
+    for step, step_dataset in zip(STEPS, datasets, strict=False):
         named = own.model_copy(update={"name": step})
-        outcome[step] = train_model(its_lessons, named, folders.progress, folders.checkpoint / step)
+        outcome[step] = train_model(step_dataset, named, folders.progress, folders.checkpoint / step)
     return outcome, puns
 
 

@@ -126,13 +126,13 @@ def serve(
     with server.listen(host, port) as listener, opened() as store:
         study = store.register(study)
         is_open = not invite and server.is_loopback(listener.getsockname()[0])
-        door = server.Door(terms, asked, None if is_open else study.invite)
+        admission = server.Admission(terms, asked, None if is_open else study.invite)
         try:
             with FileLock(folder() / f".{study.name}.lock", timeout=0):
                 desk = Desk(store, study, per_rater)
                 tell(f"{_about(study)} Stop with Ctrl-C; no answer is lost. Raters open:")
-                print(server.link(listener, door), flush=True)
-                server.run(server.make_app(desk, door), listener)
+                print(server.link(listener, admission), flush=True)
+                server.run(server.make_app(desk, admission), listener)
         except Timeout:
             raise UserError(f"{study.name} is being served already. Stop that first.") from None
 

@@ -19,7 +19,7 @@ class Pun:
     """The ids of its rows, each with the source as it was written there."""
     references: list[str] = field(default_factory=list)
     pun_words: list[str] = field(default_factory=list)
-    """Those of the references."""
+    """The pun words of the reference translations."""
     location: str = ""
     interpretation: str = ""
 
@@ -94,7 +94,7 @@ def _pun(source: str, rows: dict[str, str], translated: list[Row], notes: dict[s
 
 
 def _letters(text: str) -> str:
-    """Without spaces either, since some of the lab's texts are tokenised: `don ' t`."""
+    """Normalise a text and drop its spaces, since some of the lab's are tokenised: `don ' t`."""
     return normalise(text).replace(" ", "")
 
 

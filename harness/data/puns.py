@@ -24,13 +24,13 @@ class PunSelection:
     left_out: dict[str, list[str]]
     label: str
     sources: list[str]
-    """The name, or the paths in full."""
+    """The corpus's name, or the files' full paths."""
 
 
 def select_puns(
     data: str | Sequence[str], split: str | None, language: str, *, whole: bool = False
 ) -> PunSelection:
-    """What `-T data=` and `-T split=` mean. Puns with no reference stay only if none has one.
+    """Select what `-T data=` and `-T split=` name. Untranslated puns stay only if all are so.
 
     A corpus gives its test split by default, and every split with `whole`.
     """

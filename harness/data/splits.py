@@ -25,7 +25,7 @@ def check_split(split: str | None) -> None:
 
 
 def split_of(source: str) -> Split:
-    """80/10/10 by the set-up or source alone, so a joke has one split in every corpus."""
+    """Split 80/10/10 by the set-up or source alone, so a joke has one split in every corpus."""
     bucket = digest_number(normalise(source)) % 10
     return "train" if bucket < 8 else "validation" if bucket == 8 else "test"
 
@@ -70,7 +70,7 @@ def _without_common_words(vectors: Any) -> tuple[Any, np.ndarray]:
 
 
 def shuffled(answers: Sequence[str], seed: int = 0, groups: Sequence[str] = ()) -> list[str]:
-    """For each answer, one in other words, and of another group if they have any. Else blank."""
+    """Give each answer a different one, of another group if there are groups, or else a blank."""
     keys = [normalise(answer) for answer in answers]
     distinct = dict(zip(keys, answers, strict=True))
     group = dict(zip(keys, groups or keys, strict=True))

@@ -40,7 +40,7 @@ class Rating(NamedTuple):
     """Blank where the file names none."""
     rater: str
     value: float
-    """Of a vote: 1 if `text` won, 0 if `rival` did, and 0.5 for a tie."""
+    """The rating. In a vote it is 1 if `text` won, 0 if `rival` did, and 0.5 for a tie."""
     question: str = FUNNINESS
     item: str = ""
     """The id that the file gives."""
@@ -68,7 +68,7 @@ class Rating(NamedTuple):
 
     @property
     def identity(self) -> object:
-        """A study holds one rating of each."""
+        """The unit, rater and question, for which a study holds at most one rating."""
         return self.unit, self.rater, self.question
 
     @property

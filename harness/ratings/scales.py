@@ -75,11 +75,11 @@ class Scale:
         return self.labels.get(step, f"{step:g}")
 
     def worst(self, question: str) -> int:
-        """What a failed output counts as."""
+        """Give the worst answer to a question, which is what a failed output counts as."""
         return self.high if question in FAULTS else self.low
 
     def value_of(self, cell: str) -> float | None:
-        """None if the cell holds nothing that is on this scale."""
+        """Read a cell, or give None if it holds nothing that is on this scale."""
         value = None if self.is_pairwise else number_in(cell)
         if value is None:
             named = {column_key(label): step for step, label in self.labels.items()}

@@ -52,7 +52,7 @@ class Visit:
 
 @contextmanager
 def opened() -> Iterator["Store"]:
-    """The store, which is made if there is none."""
+    """Open the store, making it if there is none."""
     folder().mkdir(parents=True, exist_ok=True)
     try:
         connection = sqlite3.connect(
@@ -79,7 +79,7 @@ def opened() -> Iterator["Store"]:
 
 
 def stored_studies(*, rated: bool = False) -> dict[str, Study]:
-    """By name, the earliest first; with `rated`, those that have ratings which count."""
+    """Give the studies by name, the earliest first; with `rated`, those with counted ratings."""
     if not store_path().exists():
         return {}
     with opened() as store:
@@ -111,12 +111,12 @@ class Store:
             yield
 
     def studies(self) -> list[Study]:
-        """The earliest first."""
+        """List the studies, the earliest first."""
         plans = self._run("SELECT plan FROM studies ORDER BY rowid")
         return [Study.model_validate_json(plan) for (plan,) in plans]
 
     def register(self, study: Study) -> Study:
-        """The stored study of that name, which is added if it is new."""
+        """Add a study if its name is new, and return the stored one."""
         plan = study.model_dump_json()
         self._run("INSERT OR IGNORE INTO studies VALUES (?, ?)", [study.name, plan])
         (plan,) = self._run("SELECT plan FROM studies WHERE name = ?", [study.name]).fetchone()
@@ -171,7 +171,7 @@ class Store:
         )
 
     def raters(self, study: str) -> list[tuple[str, str, str]]:
-        """Of those who joined on the page: the name, the secret's hash, and JSON about them."""
+        """List who joined on the page: each one's name, secret's hash, and JSON about them."""
         query = "SELECT name, secret_hash, about FROM raters WHERE study = ?"
         return self._run(query, [study]).fetchall()
 

@@ -36,10 +36,10 @@ class Entrant(BaseModel):
     name: str
     fingerprint: str = ""
     outputs: list[Output]
-    """Those drawn for rating. Failed ones are never shown."""
+    """The outputs that were drawn for rating. Failed ones are never shown."""
     failed: int = 0
     total: int = 0
-    """`failed` is counted among all these outputs of the run."""
+    """The number of the run's outputs, drawn or not, of which `failed` failed."""
 
 
 class Unit(NamedTuple):
@@ -64,15 +64,15 @@ class Study(BaseModel):
     name: str
     scale_name: str
     questions: dict[str, str] = {}
-    """By name, as they are worded for raters."""
+    """The wording that raters see for each question, by its name."""
     task: str = ""
     """The task of the rated runs: a name, or FILE.py@NAME."""
     prompt_name: str = ""
     language: str = ""
     entrants: list[Entrant] = []
-    """Empty for ratings that were collected elsewhere."""
+    """The systems being rated. There are none for ratings that were collected elsewhere."""
     units: dict[str, Unit] = {}
-    """By a code, which is all that a sheet or a browser learns of it."""
+    """The things to judge, each by an opaque code that does not give its system away."""
     invite: str = Field(default_factory=lambda: secrets.token_urlsafe(16))
 
     @property
@@ -81,6 +81,6 @@ class Study(BaseModel):
 
     @property
     def context_name(self) -> str:
-        """What raters see the prompt called."""
+        """The heading under which raters see the prompt, such as the set-up or the topic."""
         load_plugins()
         return self.prompt_name or definition_of(self.task).prompt_name

@@ -46,7 +46,7 @@ class Quality:
     """Their mean for the references, or without those for all that is not spoiled."""
     spoiled: float | None
     doubtful: bool
-    """They like the spoiled controls at least as much."""
+    """Whether they like the spoiled controls at least as much as the sound texts."""
 
 
 def rater_quality(

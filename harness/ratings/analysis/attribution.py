@@ -17,7 +17,7 @@ class Judged(NamedTuple):
     """One output, with its ratings or the votes that it took part in."""
 
     item: str
-    """Outputs with the same one are paired, and count as one draw."""
+    """Outputs for the same item are paired across systems, and count as one draw."""
     key: str
     ratings: Sequence[Rating]
 
@@ -27,7 +27,7 @@ class Entry:
     outputs: list[Judged] = field(default_factory=list)
     failed: int = 0
     total: int = 0
-    """`failed` is counted among all these outputs of the run, rated or not."""
+    """The number of the run's outputs, rated or not, of which `failed` failed."""
 
     @property
     def failure_rate(self) -> float:
@@ -53,7 +53,7 @@ def by_question(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
 
 
 def by_key(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
-    """A vote is listed under both its texts."""
+    """Group the ratings by the text that was rated. A vote is listed under both its texts."""
     grouped: dict[str, list[Rating]] = defaultdict(list)
     for rating in ratings:
         for key in {rating.key, rating.rival_key} - {""}:
@@ -62,7 +62,7 @@ def by_key(ratings: Iterable[Rating]) -> dict[str, list[Rating]]:
 
 
 def entries_of(study: Study, ratings: Sequence[Rating]) -> dict[str, Entry]:
-    """By the study's key, or else by the systems that the files name."""
+    """Give each system its rated outputs, by the study's key or else as the files name them."""
     if not study.entrants:
         return _as_named(ratings)
     of_key = by_key(ratings)

@@ -45,7 +45,7 @@ class Pool:
     """All the stored ratings on one scale and question."""
 
     ratings: dict[str, list[Rating]]
-    """By the key of the text."""
+    """The ratings of each text, by `Rating.key`."""
     samples: list[Counter[str]]
     """For each system of each study, the keys of its rated outputs."""
 
@@ -79,7 +79,7 @@ def rated(
 
 
 def pools() -> dict[tuple[str, str], Pool]:
-    """By scale and question."""
+    """Pool the ratings of all the stored studies, by scale and question."""
     ratings: dict[tuple[str, str], dict[object, Rating]] = defaultdict(dict)
     samples: dict[tuple[str, str], list[Counter[str]]] = defaultdict(list)
     for study in stored_studies().values():
@@ -121,7 +121,7 @@ def _entry(answers: Sequence[Answer], pool: Pool) -> Entry:
 
 
 def _merged(readings: Sequence[Judged]) -> Judged:
-    """Votes name their side by one key, so those under the other are left out."""
+    """Join a text's ratings with and without its prompt. Votes count under the first only."""
     others = [rating for other in readings[1:] for rating in other.ratings if not rating.rival]
     return readings[0]._replace(ratings=[*readings[0].ratings, *others])
 

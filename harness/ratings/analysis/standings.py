@@ -22,9 +22,9 @@ class Standing:
     items: int
     raters: int
     shares: dict[float, float]
-    """Of each value among its ratings."""
+    """The share of each value among the system's ratings."""
     strength: float | None = None
-    """Bradley-Terry's, which sum to 1."""
+    """The Bradley-Terry strength. Those of all the systems sum to 1."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Pair:
     worse: str
     difference: Estimate
     p: float
-    """With Holm's correction for all the pairs."""
+    """The p-value, with Holm's correction for all the pairs."""
     more_ratings: int | None
-    """For the two together, to tell them apart. None if they are level."""
+    """How many more ratings the two need together to be told apart. None if they are level."""
 
     @property
     def separated(self) -> bool:
@@ -45,7 +45,7 @@ class Pair:
 def standings(
     entries: Mapping[str, Entry], scale: Scale, question: str
 ) -> tuple[dict[str, Standing], list[Pair]]:
-    """The best system first. Those without ratings are left out."""
+    """Rank the systems that have ratings, the best first, and test every pair."""
     worst = scale.worst(question)
     entries = {name: e for name, e in entries.items() if e.outputs or e.failure_rate == 1}
     strengths: dict[str, float] = {}

@@ -29,12 +29,12 @@ def numbered(values: Iterable[Hashable]) -> Indexes:
 
 @dataclass(frozen=True)
 class Figure:
-    """A number, and how far each item, each rater and each crossing of the two moved it."""
+    """A number, with the influence on it of each item, each rater and each item-rater pair."""
 
     value: float
     influences: Sequence[Array]
     present: Sequence[NDArray[np.bool_]]
-    """Which of them had any part in it."""
+    """Which items, raters and pairs had any part in the value."""
     other_errors: Array
     """Standard errors from independent sources that are not ratings."""
 
@@ -70,13 +70,13 @@ class Figure:
         return math.sqrt(variance), max(satterthwaite, min(items, raters) - 1)
 
     def estimate(self, low: float, high: float) -> Estimate:
-        """With its 95% interval, kept between the limits that the figure has."""
+        """Give the value with its 95% interval, clipped to the figure's range."""
         error, freedom = self.error(high - low)
         reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
         return Estimate(self.value, max(low, self.value - reach), min(high, self.value + reach))
 
     def p(self, low: float, high: float) -> float:
-        """Of its being zero. No test can say more than that every item went the same way."""
+        """Test the value against zero. The p-value is never below that of a sign test."""
         error, freedom = self.error(high - low)
         p = 2 * float(stdtr(freedom, -abs(self.value) / error))
         return min(1.0, max(p, 2 * 0.5**self.items))
@@ -96,7 +96,7 @@ class Figure:
 
 
 class Clusters:
-    """The item and the rater of each rating."""
+    """The three clusterings of the ratings: by item, by rater and by item-rater pair."""
 
     def __init__(self, items: Sequence[str], raters: Sequence[str]) -> None:
         self._groups = [

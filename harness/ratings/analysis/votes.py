@@ -1,6 +1,7 @@
 """Bradley-Terry strengths from pairwise votes. A tie is half a win for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import evalica
 import numpy as np
@@ -40,8 +41,8 @@ def bradley_terry(
     chance = expit(logs[:, None] - logs)
     weights = (wins + wins.T) * chance * chance.T
     failures = np.array([entries[name].failure_rate for name in names])
-    by_strength = approx_fprime(logs, lambda changed: _win_rates(changed, failures))
-    by_failure = approx_fprime(failures, lambda changed: _win_rates(logs, changed))
+    by_strength = _jacobian(lambda changed: _win_rates(changed, failures), logs)
+    by_failure = _jacobian(lambda changed: _win_rates(logs, changed), failures)
     # How far one more win for the system of each column moves the figure of each row.
     by_win = by_strength @ np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
     lent_first, lent_second = np.nonzero(np.triu(lent))
@@ -63,6 +64,10 @@ def bradley_terry(
         for name, n in number.items()
     }
     return figures, dict(zip(names, (np.exp(logs) / np.exp(logs).sum()).tolist(), strict=True))
+
+
+def _jacobian(function: Callable[[Array], Any], at: Array) -> Array:
+    return np.asarray(approx_fprime(at, function))
 
 
 def _log_strengths(wins: Array) -> Array:

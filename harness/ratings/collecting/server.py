@@ -44,7 +44,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Door:
+class Admission:
     """What a rater meets before the first joke."""
 
     consent: str = CONSENT
@@ -52,18 +52,18 @@ class Door:
     invite: str | None = field(default=None, repr=False)
 
 
-class Joining(BaseModel):
+class JoinRequest(BaseModel):
     consent: Literal[True]
     about: dict[str, str] = {}
 
 
-class Naming(BaseModel):
+class UnitRequest(BaseModel):
     code: str
 
 
-class Answering(Naming):
+class AnswerRequest(UnitRequest):
     values: dict[str, float]
-    """By question. A skip has none."""
+    """The answer to each question. A skip has none."""
     offensive: bool = False
 
 
@@ -74,13 +74,13 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def make_app(desk: Desk, door: Door) -> FastAPI:
+def make_app(desk: Desk, admission: Admission) -> FastAPI:
     """Every handler is a coroutine that never waits, so the desk serves one request at a time."""
     app = FastAPI(openapi_url=None)
-    _guard(app, needs_invite=bool(door.invite))
+    _guard(app, needs_invite=bool(admission.invite))
 
     async def invited(x_invite: Annotated[str, Header()] = "") -> None:
-        if door.invite and not secrets.compare_digest(x_invite.encode(), door.invite.encode()):
+        if admission.invite and not secrets.compare_digest(x_invite.encode(), admission.invite.encode()):
             raise HTTPException(403, "This study is by invitation. Open the whole link you got.")
 
     async def known(authorization: Annotated[str, Header()] = "") -> str:
@@ -90,25 +90,25 @@ def make_app(desk: Desk, door: Door) -> FastAPI:
 
     @app.get("/api/study", dependencies=[Depends(invited)])
     async def study() -> dict[str, Any]:
-        return _description(desk, door)
+        return _description(desk, admission)
 
     @app.post("/api/join", dependencies=[Depends(invited)])
-    async def join(body: Joining) -> dict[str, str]:
-        if any(n not in door.ask or v not in ABOUT_RATERS[n][1] for n, v in body.about.items()):
+    async def join(body: JoinRequest) -> dict[str, str]:
+        if any(n not in admission.ask or v not in ABOUT_RATERS[n][1] for n, v in body.about.items()):
             raise UserError("Choose among the answers offered.")
-        return {"secret": desk.join(door.consent, body.about)}
+        return {"secret": desk.join(admission.consent, body.about)}
 
     @app.get("/api/next")
     async def next_item(rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
         return _progress(desk, rater)
 
     @app.post("/api/answer")
-    async def answer(body: Answering, rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
+    async def answer(body: AnswerRequest, rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
         desk.answer(Visit(rater, body.code, not body.values, body.offensive), body.values)
         return _progress(desk, rater)
 
     @app.post("/api/undo")
-    async def undo(body: Naming, rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
+    async def undo(body: UnitRequest, rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
         desk.undo(rater, body.code)
         return _progress(desk, rater)
 
@@ -145,12 +145,12 @@ def _refusal(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail}, status, _HEADERS)
 
 
-def _description(desk: Desk, door: Door) -> dict[str, Any]:
+def _description(desk: Desk, admission: Admission) -> dict[str, Any]:
     study, scale = desk.study, desk.study.scale
     return {
         "id": digest(list(study.units)),
-        "consent": door.consent,
-        "about": {name: ABOUT_RATERS[name] for name in door.ask},
+        "consent": admission.consent,
+        "about": {name: ABOUT_RATERS[name] for name in admission.ask},
         "task": study.task.rpartition("@")[2],
         "language": study.language,
         "total": desk.quota,
@@ -177,12 +177,12 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def link(listener: socket.socket, door: Door) -> str:
+def link(listener: socket.socket, admission: Admission) -> str:
     """The token is in the fragment, which browsers keep out of requests and so out of logs."""
     host, port = listener.getsockname()[:2]
     host = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
     address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-    return f"{address}#{door.invite}" if door.invite else address
+    return f"{address}#{admission.invite}" if admission.invite else address
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:

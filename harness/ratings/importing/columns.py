@@ -86,7 +86,7 @@ class Slot:
     """The rater whose column `value` is."""
     question: str = FUNNINESS
     scale: str | None = None
-    """The one that the headers imply."""
+    """The scale that the headers imply."""
 
     @property
     def columns(self) -> list[str]:
@@ -95,7 +95,7 @@ class Slot:
 
 
 def find_slots(cells: Sequence[str], options: FileOptions) -> list[Slot]:
-    """Empty unless the cells are the header of a rating file that has every column named."""
+    """Find the ratings of a row from a header. There are none if a named column is missing."""
     headers = _Headers(cells, options)
     slots = headers.votes() or headers.judgements() or headers.numbered() or headers.plain()
     usable = [slot for slot in slots if slot.text or slot.item or slot.system]
@@ -112,7 +112,7 @@ def find_slots(cells: Sequence[str], options: FileOptions) -> list[Slot]:
 
 
 def twin_columns(slots: Sequence[Slot]) -> list[str]:
-    """Two of one rater's, such as `annotator1` and `score1`. Only one can hold the ratings."""
+    """Find two columns of one rater, such as `annotator1` and `score1`, which are ambiguous."""
     seen: dict[str, str] = {}
     for slot in slots:
         if (found := _ONE_RATERS.fullmatch(slot.own_rater)) and found["who"]:

@@ -31,9 +31,9 @@ class RatingFile:
     scale: Scale | None
     """None if neither the options nor the headers give one. Any number is then a rating."""
     columns: str
-    """Says which were read, and as what."""
+    """A description of which columns were read, and as what."""
     names_raters: bool
-    """Otherwise the rater is named after the file."""
+    """Whether a column or an option names the raters. Otherwise the file's name does."""
 
 
 def read_ratings(path: Path, options: FileOptions | None = None) -> RatingFile:
@@ -199,7 +199,7 @@ def _text(row: Row, key: str | None) -> str:
 
 
 def _name(row: Row, key: str | None) -> str:
-    """As it reads once a spreadsheet has saved it."""
+    """Read a name or an id without leading zeros, which a spreadsheet would drop."""
     return _LEADING_ZEROS.sub("", _text(row, key)) if key else ""
 
 
@@ -229,7 +229,7 @@ def _value(row: Row, slot: Slot, scale: Scale | None) -> float:
 
 
 def _likely_slips(ratings: Sequence[Rating]) -> Iterator[str]:
-    """Each of these would otherwise pass as one more system, rater or item."""
+    """Find misspelt names and a row of totals, which would pass as a system, rater or item."""
     spellings: dict[tuple[str, str], str] = {}
     for role in ("system", "rival_system", "rater"):
         for name, rating in {getattr(rating, role): rating for rating in ratings}.items():
@@ -242,7 +242,7 @@ def _likely_slips(ratings: Sequence[Rating]) -> Iterator[str]:
 
 
 def _with_a_rater_each(ratings: Sequence[Rating]) -> list[Rating]:
-    """Numbered in a way that the order of the rows does not change."""
+    """Give each rating of a text its own rater, numbered regardless of the order of the rows."""
     seen: Counter[object] = Counter()
     numbered = []
     for rating in sorted(ratings, key=lambda rating: rating.value):

@@ -21,7 +21,7 @@ CODE = re.compile(r"(w[0-9a-f]{12})-(\d{1,4})")
 
 
 def codes_in(table: Table) -> list[str]:
-    """Empty unless the table is one of our sheets."""
+    """List the units' codes in a table. There are none unless it is one of our sheets."""
     return [found[1] for row in table.rows if (found := CODE.fullmatch(row.get("code", "")))]
 
 

@@ -20,9 +20,9 @@ from witbench.harness.ratings.store import Store, counted_ratings, opened, store
 def client(logs):
     with opened() as store:
 
-        def start(door=None, per_rater=None, host="127.0.0.1", **design):
+        def start(admission=None, per_rater=None, host="127.0.0.1", **design):
             desk = Desk(store, store.register(plan_study([], Design(**design))), per_rater)
-            app = server.make_app(desk, door or server.Door())
+            app = server.make_app(desk, admission or server.Admission())
             return TestClient(app, base_url=f"http://{host}")
 
         yield start
@@ -170,7 +170,7 @@ def test_bad_requests_store_nothing(client):
 
 def test_under_any_other_name_than_loopback_the_page_needs_an_invite(client):
     assert client(host="lab.test").get("/api/study").status_code == 403
-    page = client(server.Door(invite="token"), host="lab.test")
+    page = client(server.Admission(invite="token"), host="lab.test")
     for token, status in [("", 403), ("wrong", 403), ("token", 200)]:
         headers = {"X-Invite": token}
         assert page.get("/api/study", headers=headers).status_code == status
