@@ -65,7 +65,7 @@ def t5(scaled):
 def three_steps(scaled):
     """The solver runs inside Inspect and writes its log. Both sides load their three models."""
     model, count = find_checkpoint("t5-small-3step"), scaled(150)
-    decoding = Decoding(temperature=0, max_new_tokens=wordplay.MAX_TOKENS)
+    decoding = Decoding(temperature=0, max_new_tokens=wordplay.WORDPLAY.decoding["max_tokens"])
 
     def ours():
         with tempfile.TemporaryDirectory() as logs:

@@ -11,11 +11,10 @@ from inspect_ai.model import GenerateConfig, Model, ModelOutput
 from witbench.finetune.curation.clusters import Cluster
 from witbench.finetune.curation.inputs import LANGUAGE_NAMES, language_of
 from witbench.harness.answers import without_chat
-from witbench.harness.runs.asking import ask
+from witbench.harness.runs.asking import HOSTED_RETRIES, ask
 from witbench.harness.runs.running import as_user_error, raise_if_failed
 from witbench.harness.runs.systems import provider_of
 from witbench.harness.text import words
-from witbench.tasks.assembly import HOSTED_RETRIES
 
 MAX_TOPIC_WORDS = 6
 PROMPT = """\

@@ -25,7 +25,9 @@ def whitened(estimates: Tensor, mask: Tensor) -> Tensor:
     return (estimates - own.mean()) / (own.std(correction=0) + 1e-8) * mask
 
 
-def policy_losses(log_probs: Tensor, old_log_probs: Tensor, advantage: Tensor, clip: float) -> Tensor:
+def policy_losses(
+    log_probs: Tensor, old_log_probs: Tensor, advantage: Tensor, clip: float
+) -> Tensor:
     """The clipped surrogate: no credit for moving a token's probability by more than `clip`."""
     ratio = (log_probs - old_log_probs).exp()
     return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)

@@ -38,7 +38,7 @@ class Settings(RecipeSettings, LoopSettings):
     max_steps: int | None = Field(default=None, ge=1)
     batch_size: int = Field(ge=2)
     opening_words: int = Field(default=0, ge=0)
-    max_tokens: int = Field(default=open_joke.MAX_TOKENS, ge=1)
+    max_tokens: int = Field(default=int(OPEN_JOKE.decoding["max_tokens"]), ge=1)
     trained_layers: int | None = Field(default=None, ge=1)
     """Train only this many of the last layers. The default is every weight."""
     device: Literal["cpu"] | None = None

@@ -62,7 +62,8 @@ class Batch:
         settings = self._settings
         log_probs, values = self._policy([self._samples[row] for row in rows])
         old_log_probs, old_values, advantage, returns = (
-            each[rows][self._mask[rows]] for each in (self._log_probs, self._values, advantage, returns)
+            each[rows][self._mask[rows]]
+            for each in (self._log_probs, self._values, advantage, returns)
         )
         of_policy = objective.policy_losses(log_probs, old_log_probs, advantage, settings.clip)
         of_values = objective.value_losses(values, old_values, returns, settings.value_clip)

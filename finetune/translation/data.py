@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from witbench.finetune.training.data import draw_apart
 from witbench.finetune.training.job import RecipeSettings
-from witbench.finetune.translation.seq2seq import Example, Dataset
+from witbench.finetune.translation.seq2seq import Dataset, Example
 from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpora import STARTER
 from witbench.harness.data.joker_files import Pun

@@ -93,9 +93,9 @@ def _train_meanings(
         puns.dataset(lambda pun: Example(pun.source, [pun.interpretation])),
     )
     outcome = {}
-    for step, step_dataset in zip(STEPS, datasets, strict=False):
+    for step, dataset in zip(STEPS, datasets, strict=False):
         named = own.model_copy(update={"name": step})
-        outcome[step] = train_model(step_dataset, named, folders.progress, folders.checkpoint / step)
+        outcome[step] = train_model(dataset, named, folders.progress, folders.checkpoint / step)
     return outcome, puns
 
 

@@ -80,7 +80,9 @@ def make_app(desk: Desk, admission: Admission) -> FastAPI:
     _guard(app, needs_invite=bool(admission.invite))
 
     async def invited(x_invite: Annotated[str, Header()] = "") -> None:
-        if admission.invite and not secrets.compare_digest(x_invite.encode(), admission.invite.encode()):
+        if admission.invite and not secrets.compare_digest(
+            x_invite.encode(), admission.invite.encode()
+        ):
             raise HTTPException(403, "This study is by invitation. Open the whole link you got.")
 
     async def known(authorization: Annotated[str, Header()] = "") -> str:
@@ -94,7 +96,9 @@ def make_app(desk: Desk, admission: Admission) -> FastAPI:
 
     @app.post("/api/join", dependencies=[Depends(invited)])
     async def join(body: JoinRequest) -> dict[str, str]:
-        if any(n not in admission.ask or v not in ABOUT_RATERS[n][1] for n, v in body.about.items()):
+        if any(
+            n not in admission.ask or v not in ABOUT_RATERS[n][1] for n, v in body.about.items()
+        ):
             raise UserError("Choose among the answers offered.")
         return {"secret": desk.join(admission.consent, body.about)}
 
