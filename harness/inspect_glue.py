@@ -70,12 +70,12 @@ def load_plugins() -> None:
 
 
 def models_under_way() -> set[str]:
-    """Those that samples are being run on, as PROVIDER/NAME."""
+    """Name the models that samples are being run on, as PROVIDER/NAME."""
     return {sample.model for sample in active_samples()}
 
 
 def rescorable(factory: ScorerFactory) -> ScorerFactory:
-    """Logs name a scorer without its package, and `inspect score` looks among the built-in ones.
+    """Register a scorer as a built-in one too, since that is where `inspect score` looks for it.
 
     Only witbench's own get that second name, so that a user's never replaces one of Inspect's.
     """
@@ -90,7 +90,7 @@ def rescorable(factory: ScorerFactory) -> ScorerFactory:
 
 
 def hide_key_in_errors(model: Model) -> None:
-    """Inspect logs a server's error whole, and some servers quote the key that they refuse."""
+    """Mask the key in a server's errors: some servers quote it, and Inspect logs them whole."""
     client = getattr(model.api, "http_client", None)
     if client and _hide_key not in client.event_hooks["response"]:
         client.event_hooks["response"].append(_hide_key)
@@ -104,7 +104,7 @@ async def _hide_key(response: Any) -> None:
 
 
 def server_of(model: Model | None) -> str | None:
-    """The URL of a model that was pointed away from its provider's own."""
+    """Give the URL of a model that was pointed away from its provider's own."""
     if model is None:
         return None
     # The OpenAI SDK reads OPENAI_BASE_URL by itself, without Inspect's knowing.

@@ -14,7 +14,7 @@ from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.items import Kind, find_cue
 from witbench.harness.models.batching import Batcher
-from witbench.systems.provider import Provider, refuse_arguments
+from witbench.systems.provider import Provider
 from witbench.systems.translation_memory import TranslationMemory
 
 VERSION = 1
@@ -34,21 +34,12 @@ _CAUSES = {
 
 @modelapi("deepl")
 class DeepL(Provider):
-    honoured = ()
+    honoured, takes_url = (), True
 
-    def __init__(
-        self,
-        model_name: str,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        config: GenerateConfig = GenerateConfig(),  # noqa: B008
-        **arguments: Any,
-    ) -> None:
-        refuse_arguments("DeepL", arguments)
+    def __init__(self, model_name: str, base_url: str | None = None, **given: Any) -> None:
         self._server = base_url or os.environ.get("DEEPL_SERVER_URL") or None
-        super().__init__(model_name, None, config)
-        self.base_url = self._server
-        self._key = (api_key or os.environ.get("DEEPL_AUTH_KEY", "")).strip()
+        super().__init__(model_name, self._server, **given)
+        self._key = (given.get("api_key") or os.environ.get("DEEPL_AUTH_KEY", "")).strip()
         self._batcher = Batcher(self._translate, quiet=0.2)
         # Rescoring names the fingerprint, and needs no key.
         if self._verified:
@@ -83,7 +74,7 @@ class DeepL(Provider):
             found = memory.recall(texts)
             for batch in within_limits([text for text in texts if text not in found]):
                 translated = dict(zip(batch, self._request(batch, language), strict=True))
-                # At once, since the next request may be the one that ends the run.
+                # Stored at once, since the next request may be the one that ends the run.
                 memory.keep(translated)
                 found |= translated
             known[language] = found
@@ -124,5 +115,5 @@ def within_limits(texts: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _size(text: str) -> int:
-    """As the SDK sends it: in a JSON list, with all but ASCII escaped."""
+    """Count a text's bytes as the SDK sends it: in a JSON list, with all but ASCII escaped."""
     return len(json.dumps(text)) + 2

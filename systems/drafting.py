@@ -33,11 +33,11 @@ CHOICES_AT_ONCE = 128
 class Draft:
     item: Item
     output: ModelOutput
-    """With one choice."""
+    """The model's output, reduced to one choice."""
 
     @cached_property
     def answer(self) -> Answer:
-        """As the scorers will read it."""
+        """The answer, as the scorers will read it."""
         return read_answer(self.item, self.output)
 
     @property
@@ -56,7 +56,7 @@ class Draft:
 
 
 class Drafter:
-    """Each call has a `draw`, which keys its randomness together with the seed, item and epoch."""
+    """Asks for drafts of one item. A call's `draw`, the seed, item and epoch key its randomness."""
 
     def __init__(self, state: TaskState, generate: Generate) -> None:
         if KEY not in state.metadata:
@@ -75,14 +75,19 @@ class Drafter:
                 "which the wordplay task does not by itself, and no top-k of 1."
             )
 
+    def prompt_with(self, request: str) -> list[ChatMessage]:
+        """Give the item's prompt, with a request added to its last message."""
+        *earlier, last = self.prompt
+        return [*earlier, last.model_copy(update={"content": f"{last.text}\n\n{request}"})]
+
     def cued(self, message: ChatMessage) -> ChatMessage:
-        """A provider looks for the item's cue on the last message."""
+        """Attach the item's cue to a message, since providers look for it on the last one."""
         return message.model_copy(update={"metadata": self._state.user_prompt.metadata})
 
     async def call(
         self, messages: Sequence[ChatMessage], draw: list[int], **config: Any
     ) -> TaskState:
-        """Works on a copy of the state, so that calls can run side by side."""
+        """Call the model on a copy of the state, so that calls can run side by side."""
         # `local/` keys its own draws. Left to it, the first choice is the plain system's answer.
         if any(draw) or not is_own_provider():
             key = [self.config.seed or 0, self.item.id, self._state.epoch, draw]
@@ -94,7 +99,7 @@ class Drafter:
     async def drafts(
         self, messages: Sequence[ChatMessage], n: int, draw: list[int], **config: Any
     ) -> list[Draft]:
-        """`n` of them, or one if the first call fails."""
+        """Ask for `n` drafts. If the first call fails, its failure is the only draft."""
 
         async def ask(count: int, start: int) -> list[Draft]:
             choices = {"num_choices": count} if count > 1 else {}

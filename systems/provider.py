@@ -10,7 +10,7 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from witbench.harness.answers import VERBATIM
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.items import find_cue
+from witbench.harness.items import Item, find_cue
 from witbench.harness.runs.systems import TRANSPORT_SETTINGS, split_fingerprint
 
 DECODING = ("temperature", "top_k", "top_p", "seed", "max_tokens")
@@ -18,7 +18,7 @@ DECODING = ("temperature", "top_k", "top_p", "seed", "max_tokens")
 
 
 class Provider(ModelAPI):
-    """Carries its fingerprint in its name, as NAME@FINGERPRINT.
+    """A model provider that carries its fingerprint in its name, as NAME@FINGERPRINT.
 
     Inspect's cache and `eval-set` go by the name, so they never reuse another system's output.
     A retry passes the old name back, and is refused if the system has changed. Rescoring passes
@@ -29,8 +29,16 @@ class Provider(ModelAPI):
     """The fields of `GenerateConfig` that it obeys. Others are refused."""
     takes_url: ClassVar[bool] = False
 
-    def __init__(self, model_name: str, base_url: str | None, config: GenerateConfig) -> None:
+    def __init__(
+        self,
+        model_name: str,
+        base_url: str | None = None,
+        config: GenerateConfig = GenerateConfig(),  # noqa: B008
+        api_key: str | None = None,
+        **unknown: Any,
+    ) -> None:
         self.name, stated = split_fingerprint(model_name)
+        refuse_arguments(self.name, unknown)
         self._stated, self._verified = stated, stated is None
         with plain_errors():
             if base_url and not self.takes_url:
@@ -41,7 +49,7 @@ class Provider(ModelAPI):
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """A hash of all that decides the outputs, other than the prompt and `GenerateConfig`."""
+        """Hash all that decides the outputs, other than the prompt and `GenerateConfig`."""
 
     @abstractmethod
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput: ...
@@ -50,6 +58,11 @@ class Provider(ModelAPI):
         output = ModelOutput.from_content(self.model_name, text, error=error)
         output.metadata = {VERBATIM: True}
         return output
+
+    def item_of(self, messages: list[ChatMessage]) -> Item:
+        if not (cue := find_cue(messages)):
+            raise UserError(f"{self.name} answers only the items of a witbench task. Run one.")
+        return cue.item
 
     def check_step(self, step: str | None) -> None:
         if step:

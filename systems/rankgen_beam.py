@@ -8,7 +8,7 @@ from inspect_ai.util import collect, span
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.options import checked
 from witbench.systems.drafting import Draft, Drafter, is_own_provider, require_counts
-from witbench.systems.ranking import Judge, Judges
+from witbench.systems.ranking import DraftRanker, rankers_by_item
 
 TOP_P = 0.9
 MAX_TOKENS = 128
@@ -33,9 +33,9 @@ def rankgen_beam(
         step_tokens: The length of a step.
     """
     require_counts(1000, beam=beam, samples=samples, step_tokens=step_tokens)
-    judges = Judges(ranker)
+    ranker_for = rankers_by_item(ranker)
 
-    async def search(drafter: Drafter, judge: Judge) -> Draft:
+    async def search(drafter: Drafter, chooser: DraftRanker) -> Draft:
         limit = drafter.config.max_tokens or MAX_TOKENS
         # As in RankGen, every beam starts blank and gets its own samples.
         kept: list[Draft] = []
@@ -53,7 +53,7 @@ def rankgen_beam(
                 else:
                     grown = [await _sampled(drafter, drafter.prompt, beam * samples, tokens, [])]
                 drafts = [draft for drafts in grown for draft in drafts]
-                ranked = await judge.rank(drafts, may_go_on=written + tokens < limit)
+                ranked = await chooser.rank(drafts, may_go_on=written + tokens < limit)
                 candidates = [entry.for_transcript() for entry in ranked]
                 transcript().info({"kept": beam, "candidates": candidates}, source="rankgen_beam")
             kept = _distinct([entry.draft for entry in ranked])[:beam]
@@ -61,15 +61,15 @@ def rankgen_beam(
             if not any(map(_goes_on, kept)):
                 break
         # The beams may all have run into the limit, after a whole answer had been dropped for them.
-        return (await judge.rank([*kept, *whole]))[0].draft
+        return (await chooser.rank([*kept, *whole]))[0].draft
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         with plain_errors():
             drafter = Drafter(state, generate)
             drafter.require_sampling()
-            judge = judges.for_item(drafter.item)
-            best = await search(drafter, judge)
-        return drafter.conclude(best, drafter.prompt, judge.optimised_against, judge.identity)
+            chooser = ranker_for(drafter.item)
+            best = await search(drafter, chooser)
+        return drafter.conclude(best, drafter.prompt, chooser.optimised_against, chooser.identity)
 
     return solve
 
@@ -95,7 +95,7 @@ async def _sampled(
 async def _grown(
     drafter: Drafter, draft: Draft, n: int, tokens: int, draw: list[int]
 ) -> list[Draft]:
-    """An answer that has ended stays as it is, and competes with the longer ones."""
+    """Continue a draft `n` times. One that has ended stays as it is, and competes with those."""
     if not _goes_on(draft):
         return [draft]
     # A step can end inside a letter of several bytes.

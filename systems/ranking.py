@@ -1,6 +1,6 @@
 """Scoring drafts with a ranker, for many samples at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic import JsonValue
@@ -15,7 +15,7 @@ from witbench.scorers.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from witbench.systems.drafting import Draft
 
 _FLAWS = (None, "cut off", "copies the prompt", "empty", "refusal", "error")
-"""From least to worst. No score makes up for one, and an encoder loves an echo of the prompt."""
+"""Flaws, the mildest first. They outweigh any score, since encoders favour an echoed prompt."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class Ranked:
         return {"text": self.draft.answer.text, "score": score, "flaw": self.flaw}
 
 
-class Judge:
+class DraftRanker:
     def __init__(self, ranker: str) -> None:
         self._ranker, self.identity = ranker, model_identity(ranker)
         self.optimised_against = [f"rankgen:{self.identity}", *_scorers_of_its_encoder(ranker)]
         self._batcher = Batcher(self._scores)
 
     async def rank(self, drafts: Sequence[Draft], *, may_go_on: bool = False) -> list[Ranked]:
-        """The best first. With `may_go_on`, being cut off is no flaw."""
+        """Sort the drafts, the best first. With `may_go_on`, being cut off is no flaw."""
         texts = [draft.answer.text for draft in drafts if not draft.answer.failure]
         scores = await self._batcher.submit((drafts[0].item.plain, texts)) if texts else {}
         ranked = [Ranked(d, scores.get(d.answer.text), _flaw(d, may_go_on)) for d in drafts]
@@ -55,7 +55,7 @@ class Judge:
 
 
 def _scorers_of_its_encoder(ranker: str) -> list[str]:
-    """To choose by a scorer's own encoder, trained further or not, is to choose by that scorer."""
+    """Name the scorers that share the ranker's encoder, since ranking by it optimises them too."""
     manifest = None if ranker in PINNED else load_manifest(model_folder(ranker))
     base = manifest.settings["base"] if manifest else ranker
     heads = "success:heads"
@@ -63,17 +63,17 @@ def _scorers_of_its_encoder(ranker: str) -> list[str]:
     return shared.get(base, [])
 
 
-class Judges:
-    """The ranker that was named, or else the built-in encoder that knows the item's language."""
+def rankers_by_item(ranker: str | None) -> Callable[[Item], DraftRanker]:
+    """Use the ranker that was named, or else the built-in encoder for each item's language."""
+    english = DraftRanker(DEFAULT_ENCODER if ranker is None else str(ranker))
+    other = DraftRanker(MULTILINGUAL_ENCODER) if ranker is None else english
 
-    def __init__(self, ranker: str | None) -> None:
-        self._english = Judge(DEFAULT_ENCODER if ranker is None else str(ranker))
-        self._other = Judge(MULTILINGUAL_ENCODER) if ranker is None else self._english
-
-    def for_item(self, item: Item) -> Judge:
+    def for_item(item: Item) -> DraftRanker:
         if item.kind is Kind.WHOLE_JOKE:
             raise UserError(f"{item.task} has no set-up to rank answers by. Leave out the solver.")
-        return self._english if item.language == "en" else self._other
+        return english if item.language == "en" else other
+
+    return for_item
 
 
 def _flaw(draft: Draft, may_go_on: bool) -> str | None:

@@ -14,12 +14,11 @@ from witbench.harness import workspace
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.items import find_cue
 from witbench.harness.options import as_typed
 from witbench.harness.tables import Table, read_table
 from witbench.harness.tables.reading import MAX_BYTES
 from witbench.harness.text import normalise
-from witbench.systems.provider import Provider, refuse_arguments
+from witbench.systems.provider import Provider
 
 _LAYOUTS = [("id", "output"), *((key, code) for key in ("id", "iden") for code in LANGUAGES)]
 _IN_ZIP = "prediction.json"
@@ -29,19 +28,9 @@ logger = logging.getLogger(__name__)
 
 @modelapi("replay")
 class Replay(Provider):
-    def __init__(
-        self,
-        model_name: str,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        config: GenerateConfig = GenerateConfig(),  # noqa: B008
-        file: str | None = None,
-        **arguments: Any,
-    ) -> None:
-        refuse_arguments("replay/", arguments)
-        self.file = file and as_typed(file)
-        self._has_warned = False
-        super().__init__(model_name, base_url, config)
+    def __init__(self, model_name: str, file: str | None = None, **given: Any) -> None:
+        self.file, self._has_warned = file and as_typed(file), False
+        super().__init__(model_name, **given)
 
     @cached_property
     def _table(self) -> Table:
@@ -52,7 +41,7 @@ class Replay(Provider):
 
     @cached_property
     def outputs(self) -> dict[str, tuple[str, str]]:
-        """By id: the output, and the English source where the file gives it."""
+        """Each id's output, with its English source where the file gives one."""
         id_column, column = self._table.layout
         found: dict[str, tuple[str, str]] = {}
         for number, row in zip(self._table.numbers, self._table.rows, strict=True):
@@ -67,20 +56,18 @@ class Replay(Provider):
         return digest(self.outputs)
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
-        cue = find_cue(messages)
-        if cue is None:
-            raise UserError("replay/ answers only the items of a witbench task. Run one.")
-        if (column := self._table.layout[1]) not in ("output", cue.item.language):
+        item = self.item_of(messages)
+        if (column := self._table.layout[1]) not in ("output", item.language):
             raise UserError(
                 f"{self.file} has translations into `{column}`, but the task asks for "
-                f"`{cue.item.language}`. Name the column to replay `output`."
+                f"`{item.language}`. Name the column to replay `output`."
             )
-        ids = [row_id for row_id in cue.item.rows or [cue.item.id] if row_id in self.outputs]
+        ids = [row_id for row_id in item.rows or [item.id] if row_id in self.outputs]
         if not ids:
-            self._warn_once(cue.item.id)
+            self._warn_once(item.id)
             return self.verbatim("", error="id not in the replay file")
         output, source = self.outputs[ids[0]]
-        if source and normalise(source) != normalise(cue.item.plain):
+        if source and normalise(source) != normalise(item.plain):
             raise UserError(
                 f"{self.file} has another English text under the id {ids[0]!r}. Give the data "
                 "that the run was made from."

@@ -4,14 +4,13 @@ import re
 from typing import Literal
 
 from inspect_ai.log import transcript
-from inspect_ai.model import ChatMessage
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.options import checked
 from witbench.systems.drafting import Draft, Drafter, require_counts
-from witbench.systems.ranking import Judges
+from witbench.systems.ranking import rankers_by_item
 
 MAX_CANDIDATES = 1000
 LIST_REQUEST = (
@@ -38,18 +37,18 @@ def rerank(
     require_counts(MAX_CANDIDATES, n=n)
     if method not in ("sample", "list"):
         raise UserError(f"There is no method {method!r}. Choose from: sample, list.")
-    judges = Judges(ranker)
+    ranker_for = rankers_by_item(ranker)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         with plain_errors():
             drafter = Drafter(state, generate)
             drafts = await (_listed if method == "list" else _sampled)(drafter, n)
-            judge = judges.for_item(drafter.item)
-            ranked = await judge.rank(drafts)
+            chooser = ranker_for(drafter.item)
+            ranked = await chooser.rank(drafts)
         candidates = [entry.for_transcript() for entry in ranked]
         transcript().info({"asked": n, "candidates": candidates}, source="rerank")
         best = ranked[0].draft
-        return drafter.conclude(best, drafter.prompt, judge.optimised_against, judge.identity)
+        return drafter.conclude(best, drafter.prompt, chooser.optimised_against, chooser.identity)
 
     return solve
 
@@ -61,14 +60,10 @@ async def _sampled(drafter: Drafter, n: int) -> list[Draft]:
 
 
 async def _listed(drafter: Drafter, n: int) -> list[Draft]:
-    *earlier, last = drafter.prompt
-    request: ChatMessage = last.model_copy(
-        update={"content": f"{last.text}\n\n{LIST_REQUEST.format(n=n)}"}
-    )
     # The task's limit is for one answer.
     limit = drafter.config.max_tokens
-    room = {"max_tokens": n * (limit + _NUMBERING_TOKENS)} if limit else {}
-    (reply,) = await drafter.drafts([*earlier, request], 1, [], **room)
+    length = {"max_tokens": n * (limit + _NUMBERING_TOKENS)} if limit else {}
+    (reply,) = await drafter.drafts(drafter.prompt_with(LIST_REQUEST.format(n=n)), 1, [], **length)
     if reply.answer.failure:
         return [reply]
     if not reply.is_from_chat:
@@ -83,7 +78,7 @@ async def _listed(drafter: Drafter, n: int) -> list[Draft]:
 
 
 def list_entries(reply: str) -> list[str]:
-    """The numbered lines, or else the bulleted ones, or else all but the headings.
+    """Take the numbered lines, or else the bulleted ones, or else all but the headings.
 
     A numbered entry takes in the lines right under it, as those of a dialogue.
     """

@@ -39,7 +39,7 @@ def joining_template(order: str | Sequence[str]) -> str:
 
 
 def joined(template: str, fields: Mapping[str, str]) -> str:
-    """A bar inside a field becomes a slash, so the only bars are the two separators."""
+    """Fill in the fields. A bar inside one becomes a slash, so that only separators are bars."""
     return fill(template, {name: text.replace("|", "/") for name, text in fields.items()})
 
 
@@ -83,7 +83,7 @@ def _instruction(step: str, template: str, item: Item) -> str:
 
 
 def _trained_template(item: Item, asked: str | None) -> str | None:
-    """None for a model that is to be told the steps in words."""
+    """Give a three-step checkpoint's template, or None for a model that needs instructions."""
     if item.kind is not Kind.TRANSLATION:
         raise UserError("witbench/three_step translates puns. Use it with the wordplay task.")
     checkpoint: Checkpoint | None = getattr(get_model().api, "checkpoint", None)

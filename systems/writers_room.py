@@ -41,26 +41,24 @@ def writers_room(budget: int = 4, tools: bool | None = None) -> Solver:
         with plain_errors():
             drafter = Drafter(state, generate)
             checks = checks_for(drafter.item.task)
-            room = _Room(state, drafter, checks, budget)
-            messages = await room.work(not is_own_provider() if tools is None else tools)
-        return drafter.conclude(room.best(), messages, checks.names, checks.identity)
+            revision = _Revision(state, drafter, checks, budget)
+            messages = await revision.work(not is_own_provider() if tools is None else tools)
+        return drafter.conclude(revision.best(), messages, checks.names, checks.identity)
 
     return solve
 
 
-class _Room:
+class _Revision:
     def __init__(self, state: TaskState, drafter: Drafter, checks: Checks, budget: int) -> None:
         self._state, self._drafter, self._checks = state, drafter, checks
         self._budget = self._left = budget
         self._checked: list[tuple[Draft, list[str]]] = []
 
     async def work(self, with_tools: bool) -> list[ChatMessage]:
-        """Gives the conversation, less the model's closing reply."""
+        """Draft and revise, and give the conversation without the model's closing reply."""
         messages = self._drafter.prompt
         if with_tools:
-            *earlier, last = messages
-            text = f"{last.text}\n\n{USE_THE_TOOL.format(budget=self._budget)}"
-            messages = [*earlier, last.model_copy(update={"content": text})]
+            messages = self._drafter.prompt_with(USE_THE_TOOL.format(budget=self._budget))
             self._state.tools = [self._tool()]
         for turn in range(self._budget + 1):
             self._state.tool_choice = "none" if with_tools and not self._left else None

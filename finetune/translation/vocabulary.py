@@ -8,7 +8,7 @@ import torch
 from tokenizers.models import Unigram
 
 from witbench.harness.errors import UserError
-from witbench.systems.local.letters import missing_letters
+from witbench.systems.local.prompts import missing_letters
 
 
 def add_letters(model: Any, tokenizer: Any, text: str) -> str:

@@ -22,6 +22,7 @@ _DATA_CHANGED = "The data has changed since these runs."
 
 
 def attempt(spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: bool) -> Attempted:
+    """Run each system on the task, and give the runs and the failures."""
     runs, failed = [], []
     display: DisplayType = "rich" if live and sys.stdout.isatty() else "none"
     for system in systems:
@@ -46,7 +47,7 @@ def attempt(spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: 
 
 
 def controls_of(group: Sequence[Run], spec: TaskSpec, task: Task) -> Attempted:
-    """Those that the group lacks. `spec` and `task` give its items."""
+    """Run the controls that the group lacks. `spec` and `task` give its items."""
     runs, failed = attempt(spec, task, _missing_controls(group), live=False)
     if any(control.signature != group[0].signature for control in runs):
         return [], [NotRun("the controls", _DATA_CHANGED)]

@@ -27,7 +27,7 @@ _REMEDY = "Restore it, or save it again with `witbench baseline`."
 
 class _StoredFigure(BaseModel):
     value: float
-    """For whoever reads the file, or a change to it."""
+    """The figure itself, stored only for people who read the file or its diff."""
     signature: str
     noise: FiniteFloat | None
     columns: list[list[FiniteFloat] | FiniteFloat]
@@ -48,11 +48,11 @@ class _Stored(BaseModel):
     epoch_hashes: list[str] = Field(min_length=1)
     items: int = Field(ge=1, le=_MAX_ITEMS)
     positions: list[int] | None
-    """Of the items in the data, unless they are its first ones."""
+    """The items' places in the data, or None if they are its first ones."""
     sampled: bool
     figures: dict[str, _StoredFigure]
     checksum: str = ""
-    """Of the figures, which a merge of two versions could otherwise mix unnoticed."""
+    """A hash of the figures, which a merge of two versions could otherwise mix unnoticed."""
 
     def figures_hash(self) -> str:
         return digest(self.model_dump(include={"figures", "items", "positions", "epoch_hashes"}))
@@ -69,13 +69,16 @@ _SAME_IN_BOTH = [name for name in Profile.__dataclass_fields__ if name in _Store
 
 
 def is_baseline(path: Path) -> bool:
-    """Goes by a search, not a parse, so that a broken baseline is still reported as one."""
+    """Search the file without parsing it, so that a broken baseline is still reported as one."""
     if path.suffix == ".eval" or path.stat().st_size > MAX_BYTES:
         return False
     return bool(_KIND.search(path.read_bytes().replace(b"\0", b"")))
 
 
 def save_baseline(profile: Profile, path: Path) -> None:
+    def relative(file: str) -> str:
+        return Path(os.path.relpath(file, path.parent)).as_posix()
+
     options = profile.benchmark.options
     paths = {name: value for name, value in options.items() if _are_paths(value)}
     # The note can quote ids from the data.
@@ -83,7 +86,7 @@ def save_baseline(profile: Profile, path: Path) -> None:
     items = len(profile.positions)
     fields: dict[str, Any] = {name: getattr(profile, name) for name in _SAME_IN_BOTH} | {
         "benchmark": profile.benchmark.model_copy(update=changes),
-        "paths": {name: _each(value, path, _relative) for name, value in paths.items()},
+        "paths": {name: _each(relative, value) for name, value in paths.items()},
         "items": items,
         "positions": None if profile.positions == list(range(items)) else profile.positions,
         "figures": {name: _stored(figure) for name, figure in profile.figures.items()},
@@ -95,8 +98,8 @@ def save_baseline(profile: Profile, path: Path) -> None:
 
 def load_baseline(path: Path) -> Profile:
     stored = _read(path)
-    paths = {name: _each(value, path, _absolute) for name, value in stored.paths.items()}
-    stored.benchmark.options |= paths
+    for name, value in stored.paths.items():
+        stored.benchmark.options[name] = _each(lambda f: os.path.normpath(path.parent / f), value)
     load_plugins()
     measures = known_measures()
     fields: dict[str, Any] = {name: getattr(stored, name) for name in _SAME_IN_BOTH} | {
@@ -139,7 +142,7 @@ def _by_item(stored: _StoredFigure, items: int) -> Array:
 
 
 def _as_text(stored: _Stored) -> str:
-    """A line for each field and each figure, so that a change reads well."""
+    """Write JSON with a line for each field and each figure, so that a diff reads well."""
     content = stored.model_dump()
     figures = []
     for name, figure in content.pop("figures").items():
@@ -155,15 +158,5 @@ def _are_paths(value: Any) -> bool:
     return bool(listed) and all(isinstance(v, str) and Path(v).is_absolute() for v in listed)
 
 
-def _each(paths: list[str] | str, baseline: Path, change: Callable[[str, Path], str]) -> Any:
-    if isinstance(paths, str):
-        return change(paths, baseline)
-    return [change(path, baseline) for path in paths]
-
-
-def _relative(path: str, baseline: Path) -> str:
-    return Path(os.path.relpath(path, baseline.parent)).as_posix()
-
-
-def _absolute(path: str, baseline: Path) -> str:
-    return os.path.normpath(baseline.parent / path)
+def _each(change: Callable[[str], str], paths: list[str] | str) -> list[str] | str:
+    return change(paths) if isinstance(paths, str) else list(map(change, paths))

@@ -14,19 +14,21 @@ MAX_EPOCHS = 30
 
 @dataclass(frozen=True)
 class Need:
+    """The further samples that would settle the test of one metric."""
+
     metric: str
     more_samples: int
-    """Over both sides: by way of `epochs` where those help, and else by way of `items`."""
+    """The total for both runs, from more epochs where those help, and else from more items."""
     items: int
-    """In all, at the present epochs."""
+    """How many items it would take in all, at the present epochs."""
     epochs: int | None
-    """For each side that samples, on the present items. None when only more items help."""
+    """How many epochs it would take on the present items, or None if only more items help."""
     assumed: bool
-    """One epoch cannot tell chance from differences between items, so all was taken for chance."""
+    """Whether all variance was taken for sampling noise, as it must be with only one epoch."""
 
 
 def need(finding: Finding, baseline: Profile, candidate: Profile, alpha: float) -> Need:
-    """For a verdict four times in five, if the true loss is the one that was seen."""
+    """Plan for a verdict four times in five, if the true loss is the one that was seen."""
     slack, z_power = finding.margin - finding.loss, float(ndtri(POWER))
     share = COLLAPSE_SHARE if finding.collapse else 1 - COLLAPSE_SHARE
     # These are the largest standard errors at which the check would pass, and would fail.
@@ -51,7 +53,7 @@ def need(finding: Finding, baseline: Profile, candidate: Profile, alpha: float) 
 
 
 def _epochs(finding: Finding, sides: tuple[Profile, Profile], wanted: float) -> int | None:
-    """Epochs shrink the variance that comes from the draws, and leave that between items."""
+    """Find the epochs that reach the wanted variance. They shrink only its sampling noise."""
     variance = finding.error**2
     chance = [
         (variance if noise is None else noise / side.epochs, side.epochs)
@@ -60,7 +62,7 @@ def _epochs(finding: Finding, sides: tuple[Profile, Profile], wanted: float) -> 
     ]
     if not (total := sum(part for part, _ in chance)):
         return None
-    # Two runs with one seed share their luck, so the parts can add up to more than the whole.
+    # Two runs with one seed share their noise, so the parts can add up to more than the whole.
     scale = min(1.0, variance / total)
     for epochs in range(min(done for _, done in chance) + 1, MAX_EPOCHS + 1):
         removed = sum(scale * part * (1 - done / max(done, epochs)) for part, done in chance)

@@ -33,15 +33,17 @@ from witbench.harness.terminal import tell
 SAMPLES = 1200
 """How many outputs are drawn from a model that samples, unless the user gives the epochs."""
 BASELINE_SAMPLES = 3600
-"""A baseline file is made once, and its luck is then part of every check."""
+"""A baseline file is made once, and its sampling noise is then part of every check."""
 _OUTAGE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class Side:
+    """One of the runs that are compared."""
+
     profile: Profile
     run: Run | None = None
-    """A baseline file has none."""
+    """The whole run, which a baseline file does not hold."""
 
 
 def resolve(
@@ -50,8 +52,10 @@ def resolve(
     samples: int,
     usual: Benchmark | None = None,
 ) -> list[Side]:
-    """Each source comes with its model arguments. Models are run on the items of a stored run,
-    or else on the `usual` task with its options."""
+    """Load or run each source, which comes with its model arguments.
+
+    Models are run on the items of a stored run, or else on the `usual` task with its options.
+    """
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
     if not any(_is_file_without_wit(each) for each in found):
         found = [_with_wit(each) for each in found]
@@ -75,7 +79,7 @@ def resolve(
 
 
 def refuse_outage(side: Side) -> None:
-    """A server's failures say nothing of the model: they would fake a regression, or hide one."""
+    """Refuse a run with many server errors, which would fake a regression or hide one."""
     if side.run and side.run.failures["error"] > (allowed := _OUTAGE_SHARE * side.run.samples):
         errors = [sample.output.error or "" for sample in read_samples(side.run.log)]
         if (count := sum(error.startswith("HTTP 5") for error in errors)) > allowed:
@@ -148,7 +152,7 @@ def _is_checkpoint(folder: Path) -> bool:
 
 
 def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
-    """What can be seen to differ is refused now, before the time or money is spent."""
+    """Build a stored run's task again, refusing any difference before time or money is spent."""
     spec = options.task_spec(profile.benchmark.task, profile.benchmark.options)
     try:
         task = build_task(spec)

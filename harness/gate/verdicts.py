@@ -20,26 +20,28 @@ COLLAPSE_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Finding:
+    """The test of one metric, between a baseline and a candidate."""
+
     metric: str
     collapse: str | None
     """The kind of bad output that it watches for, unless it is one of the chosen metrics."""
     baseline: float
     candidate: float
     loss: float
-    """In points, and positive when the candidate is worse, whichever way the metric runs."""
+    """The loss in points, positive when the candidate is worse, whichever way the metric runs."""
     error: float
     worst: float
     """The largest loss that is not ruled out."""
     margin: float
     p: float
-    """One-sided, and corrected for the whole family."""
+    """The one-sided p-value, corrected for the whole family of tests."""
     verdict: Verdict = "inconclusive"
 
 
 def judge(
     baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float = ALPHA
 ) -> list[Finding]:
-    """`margins` names the chosen metrics.
+    """Test the metrics that `margins` names, and watch the others for a collapse.
 
     Failing takes any one test, so those are corrected. Passing takes all, so those need not be.
     """
@@ -77,7 +79,7 @@ def overall(findings: Sequence[Finding]) -> Verdict:
 
 
 def at_stake(metric: str, baseline: float) -> float:
-    """The most that can be lost."""
+    """Give the most points that a candidate can lose against this baseline value."""
     return baseline if direction(metric) > 0 else 100 - baseline
 
 
@@ -99,10 +101,10 @@ def _finding(
     # A few items can agree by luck, and leave the bootstrap no spread. This much could have been
     # lost on a share of the items so small that none of them was drawn.
     unseen = at_stake(metric, before.value) * (1 - alpha ** (1 / items))
-    reach = max(unseen, float(stdtrit(max(1, items - 1), 1 - alpha)) * found.error)
+    half_width = max(unseen, float(stdtrit(max(1, items - 1), 1 - alpha)) * found.error)
     p = found.p / 2 if loss > 0 else 1 - found.p / 2
     return Finding(
-        metric, None, before.value, after.value, loss, found.error, loss + reach, margin, p
+        metric, None, before.value, after.value, loss, found.error, loss + half_width, margin, p
     )
 
 
@@ -112,7 +114,7 @@ def _corrected(findings: Sequence[Finding], share_of_alpha: float) -> list[Findi
 
 
 def _decided(finding: Finding, alpha: float) -> Finding:
-    """A collapse must be seen. Having to rule each one out would cost sound changes their pass."""
+    """Give the verdict. A collapse need not be ruled out, or sound changes would rarely pass."""
     if (finding.loss if finding.collapse else finding.worst) <= finding.margin:
         return replace(finding, verdict="pass")
     return replace(finding, verdict="regression" if finding.p <= alpha else "inconclusive")

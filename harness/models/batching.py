@@ -73,14 +73,12 @@ class Batcher(Generic[In, Out]):
             while not results.done():
                 await asyncio.wait([results], timeout=1)
                 self._on_progress(self._progress)
-            answered = list(zip(futures, results.result(), strict=True))
+            for future, result in list(zip(futures, results.result(), strict=True)):
+                if not future.done():
+                    future.set_result(result)
         except Exception as error:
             for future in futures:
                 if not future.done():
                     future.set_exception(error)
-        else:
-            for future, result in answered:
-                if not future.done():
-                    future.set_result(result)
         finally:
             results.cancel()

@@ -27,7 +27,7 @@ def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtyp
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Hardware without bfloat16 instructions emulates it, far slower than float32."""
+    """Tell whether the device has bfloat16 instructions. Emulation is far slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()

@@ -53,17 +53,17 @@ def model_folder(name: str, revision: str | None = None) -> Path:
 
 
 def model_identity(name: str) -> str:
-    """For a signature. A pinned model is known without a download."""
+    """Identify a model's weights for a signature. A pinned model needs no download."""
     return (PINNED.get(name) or folder_hash(model_folder(name)))[:12]
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """The weights that transformers would load: safetensors if there are any."""
+    """List the weights that transformers would load: safetensors if there are any."""
     return next((found for patterns in _WEIGHTS if (found := _matching(folder, patterns))), [])
 
 
 def folder_hash(folder: Path) -> str:
-    """Covers all that can change an output: weights, configuration, tokenizer and manifest."""
+    """Hash all that can change an output: weights, configuration, tokenizer and manifest."""
     small = [path for path in _matching(folder, _SMALL_FILES) if path.name not in _TRAINER_FILES]
     return digest_files([*weight_files(folder), *small])
 
@@ -73,7 +73,7 @@ def _matching(folder: Path, patterns: list[str]) -> list[Path]:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    """Only one copy of the weights, and no code."""
+    """Download a model with only one format of its weights, and none of its code."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
@@ -101,7 +101,7 @@ def _download(name: str, revision: str | None) -> Path:
 
 
 def _is_whole(folder: Path) -> bool:
-    """An interrupted download can leave only some of a model's shards."""
+    """Tell whether all shards are there. An interrupted download can leave only some."""
     weights = weight_files(folder)
     shards = re.search(r"-of-(\d+)\.", weights[0].name) if weights else None
     return len(weights) >= (int(shards[1]) if shards else 1)

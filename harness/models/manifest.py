@@ -42,7 +42,7 @@ class Manifest(BaseModel):
 
 
 def load_manifest(folder: Path) -> Manifest | None:
-    """None for a checkpoint that was trained elsewhere."""
+    """Read a checkpoint's manifest. One that was trained elsewhere has none."""
     path = folder / MANIFEST_FILE
     if not path.exists():
         return None
@@ -56,7 +56,7 @@ def load_manifest(folder: Path) -> Manifest | None:
 
 
 def save_training_data(jokes: Sequence[Joke]) -> str:
-    """Kept beside the checkpoints, not in one, so that sharing a model never shares its data."""
+    """Store the rows outside the checkpoint, so that sharing a model never shares its data."""
     rows = [[joke.id, joke.key, joke.text.removeprefix(joke.key).strip()] for joke in jokes]
     key = digest(rows)
     content = json.dumps({"format_version": 1, "rows": rows}, ensure_ascii=False)
@@ -70,7 +70,7 @@ def load_training_data(key: str) -> list[Joke] | None:
 
 
 def learnt_from(manifest: Manifest | None) -> list[Joke]:
-    """Empty where a checkpoint's training data is not known in this workspace."""
+    """Give a checkpoint's training data, or nothing if this workspace does not have it."""
     return (load_training_data(manifest.training_data) if manifest else None) or []
 
 

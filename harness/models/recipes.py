@@ -1,13 +1,13 @@
 """Recipes are TOML files of settings, so they can be listed without loading a trainer."""
 
 import tomllib
-from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from pydantic import BaseModel
 
-@dataclass(frozen=True)
-class Recipe:
+
+class Recipe(BaseModel, frozen=True):
     name: str
     about: str
     trainer: str
@@ -16,7 +16,7 @@ class Recipe:
     """Whole settings by size, each with the `name` of the checkpoint that it makes."""
     method: str
     """What follows the base in the name of a checkpoint on another base."""
-    named_by: list[str]
+    named_by: list[str] = []
     """Settings that show in that name when they are changed, as in `mistral-lora-rank8`."""
 
 
@@ -26,14 +26,8 @@ def recipes() -> dict[str, Recipe]:
         name, content = file.name.removesuffix(".toml"), tomllib.loads(file.read_text("utf-8"))
         paper = {"name": name, **content["paper"]}
         sizes = {"paper": paper, "small": {**paper, **content["small"]}}
-        found[name] = Recipe(
-            name,
-            content["about"],
-            content["trainer"],
-            sizes,
-            content.get("method", name.split("-", 1)[-1]),
-            content.get("named_by", []),
-        )
+        content.setdefault("method", name.split("-", 1)[-1])
+        found[name] = Recipe(name=name, sizes=sizes, **content)
     return found
 
 

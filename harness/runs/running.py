@@ -26,7 +26,7 @@ from witbench.harness import workspace
 from witbench.harness.benchmarks import TASKS, TaskDefinition, definition_of
 from witbench.harness.errors import UserError, first_line, reporting_full_disk
 from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
-from witbench.harness.models import spare
+from witbench.harness.models import base_cache
 from witbench.harness.runs.identity import Plan
 from witbench.harness.runs.logs import Run, read_finished_log, reading
 from witbench.harness.runs.rescoring import copy_rescored, scored_as_now
@@ -79,7 +79,7 @@ def build_task(spec: TaskSpec) -> Task:
 def opened(system: SystemSpec) -> Iterator[Model]:
     """Open the system's model, and free its weights afterwards."""
     if provider_of(system.model) != "local":
-        spare.let_go()
+        base_cache.release()
     with as_user_error(ValueError):
         config = GenerateConfig(**system.settings)
         model = get_model(

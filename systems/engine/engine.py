@@ -12,7 +12,7 @@ from witbench.harness.errors import UserError
 from witbench.systems.engine import fast_loop, general_loop, seq2seq_loop
 from witbench.systems.engine.attention import ARCHITECTURES, ATTENTION
 from witbench.systems.engine.layers import swap_layers
-from witbench.systems.engine.rows import Row, Writer
+from witbench.systems.engine.rows import BatchRow, Writer
 from witbench.systems.engine.settings import MAX_ROWS, Completion, Decoding, Request
 
 CPU_BUDGET_BYTES = 3 * 2**30
@@ -21,7 +21,7 @@ MAX_SOURCE_TOKENS = 1024
 
 
 class Engine:
-    """Takes the model over: it is changed in place and is then fit for decoding only."""
+    """Decodes with a model, which it changes in place and leaves fit for nothing else."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Engine:
     @torch.inference_mode()
     def generate(self, requests: Sequence[Request], decoding: Decoding) -> list[Completion]:
         """A prompt that fills the context gets an empty completion, ending `model_length`."""
-        rows = [Row(request, np.random.default_rng(request.seed)) for request in requests]
+        rows = [BatchRow(request, np.random.default_rng(request.seed)) for request in requests]
         if decoding.num_beams > 1 and not self.is_seq2seq:
             raise UserError("Beam search is for seq2seq models. Leave out `num_beams`.")
         context = min(self.context_length, decoding.max_length or sys.maxsize)
@@ -64,9 +64,9 @@ class Engine:
             self._decode(self.model, batch, writer)
         return [row.completion or Completion("", (), "model_length") for row in rows]
 
-    def _batches(self, rows: list[Row], decoding: Decoding) -> Iterator[list[Row]]:
-        """Rows of like length, in an order that does not depend on how they arrived."""
-        batch: list[Row] = []
+    def _batches(self, rows: list[BatchRow], decoding: Decoding) -> Iterator[list[BatchRow]]:
+        """Batch rows of like length, in an order that does not depend on how they arrived."""
+        batch: list[BatchRow] = []
         for row in sorted(rows, key=lambda row: (len(row.request.prompt), row.request)):
             length = len(row.request.prompt)
             if batch and not self._may_join(batch, length, decoding):
@@ -76,7 +76,7 @@ class Engine:
         if batch:
             yield batch
 
-    def _may_join(self, batch: list[Row], length: int, decoding: Decoding) -> bool:
+    def _may_join(self, batch: list[BatchRow], length: int, decoding: Decoding) -> bool:
         shortest = len(batch[0].request.prompt)
         # Every row attends over as many columns as the longest one has.
         longest_allowed = 2 * shortest + 128 if self.is_fast else shortest
@@ -86,7 +86,7 @@ class Engine:
         return fits and length <= longest_allowed
 
     def _row_bytes(self, length: int) -> int:
-        """A row's keys and values, and a few float32 copies of its logits."""
+        """Estimate a row's memory: its keys and values, and a few float32 copies of its logits."""
         heads = getattr(self.config, "num_attention_heads", 1)
         head_size = getattr(self.config, "head_dim", None) or self.config.hidden_size // heads
         key_size = (getattr(self.config, "num_key_value_heads", None) or heads) * head_size

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from witbench.harness.models.batching import report_progress
 from witbench.systems.engine.attention import RowCache, Step
-from witbench.systems.engine.rows import Row, Writer
+from witbench.systems.engine.rows import BatchRow, Writer
 
 PREFILL_CELLS = 2048
 """Prompt tokens a forward pass, over all rows. It bounds the activations."""
@@ -16,7 +16,7 @@ PREFILL_CELLS = 2048
 Prompt = tuple[int, ...]
 
 
-def decode(model: nn.Module, rows: Sequence[Row], writer: Writer) -> None:
+def decode(model: nn.Module, rows: Sequence[BatchRow], writer: Writer) -> None:
     prompts = [row.request.prompt for row in rows]
     # Every row keeps a token of its own, whose logits start its output.
     shared = min(len(os.path.commonprefix(prompts)), min(map(len, prompts)) - 1)  # noqa: RUF071
@@ -38,7 +38,7 @@ def decode(model: nn.Module, rows: Sequence[Row], writer: Writer) -> None:
         logits = _forward(model, [row.tokens[-1] for row in live], columns, step, keep=0)
 
 
-def _drop_finished(live: list[Row], cache: RowCache) -> None:
+def _drop_finished(live: list[BatchRow], cache: RowCache) -> None:
     """Fill the gaps with the last live rows, so that few buffers move."""
     remaining = sum(row.completion is None for row in live)
     gaps = [place for place in range(remaining) if live[place].completion]

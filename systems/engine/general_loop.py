@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-from witbench.systems.engine.rows import Row, Writer
+from witbench.systems.engine.rows import BatchRow, Writer
 
 
-def decode(model: Any, rows: Sequence[Row], writer: Writer) -> None:
+def decode(model: Any, rows: Sequence[BatchRow], writer: Writer) -> None:
     """The prompts must be equally long: not every architecture ignores padding."""
 
     def force_our_choice(_: Tensor, scores: Tensor) -> Tensor:

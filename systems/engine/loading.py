@@ -18,11 +18,11 @@ from transformers import (
 )
 
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.models import spare
+from witbench.harness.models import base_cache
 from witbench.harness.models.checkpoints import Checkpoint
 from witbench.harness.models.process import hide_loading_bars
 
-MAX_SPARE_COPY_BYTES = 2 * 2**30
+MAX_BASE_COPY_BYTES = 2 * 2**30
 """Merging overwrites the base, so keeping one takes a copy. A larger one is read anew."""
 
 
@@ -78,17 +78,17 @@ def load_sharing_base(checkpoint: Checkpoint, device: torch.device, dtype: torch
 
     key = (base.weights_hash, device, dtype)
     if checkpoint.is_plain_lora:
-        model = spare.reuse(key, load)
+        model = base_cache.reuse(key, load)
         if not _merges(dtype):
-            return _adapted(checkpoint, _twin(model), merge=False)
-        if model.get_memory_footprint() <= MAX_SPARE_COPY_BYTES:
+            return _adapted(checkpoint, _copy_sharing_weights(model), merge=False)
+        if model.get_memory_footprint() <= MAX_BASE_COPY_BYTES:
             return _adapted(checkpoint, copy.deepcopy(model), merge=True)
-    model = spare.reuse(key, load, keep=False)
+    model = base_cache.reuse(key, load, keep=False)
     return _adapted(checkpoint, model, _merges(dtype)) if checkpoint.base else model
 
 
-def load_outline(checkpoint: Checkpoint) -> Any:
-    """A causal model without weights: enough to know its end tokens, and that its adapter fits."""
+def load_without_weights(checkpoint: Checkpoint) -> Any:
+    """Build a causal model far enough to know its end tokens, and that its adapter fits."""
     folder = checkpoint.root.folder
     with _loading(checkpoint.root.name), torch.device("meta"):
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -98,20 +98,15 @@ def load_outline(checkpoint: Checkpoint) -> Any:
     return _adapted(checkpoint, model, merge=False) if checkpoint.base else model
 
 
-def _twin(model: Any) -> Any:
-    """New modules, for the adapter and the engine to change, over the very same weights."""
+def _copy_sharing_weights(model: Any) -> Any:
+    """Copy the modules, which the adapter and the engine change, but not the weights."""
     shared = {id(p): torch.nn.Parameter(p.data, p.requires_grad) for p in model.parameters()}
     return copy.deepcopy(model, shared)
 
 
 def _merges(dtype: torch.dtype) -> bool:
-    """In 16 bits, merging rounds away much of a small update."""
+    """Tell whether to merge an adapter. In 16 bits, that rounds away much of a small update."""
     return dtype == torch.float32
-
-
-def _adapted(adapter: Checkpoint, base: Any, merge: bool) -> Any:
-    model = _attach(adapter, base)
-    return model.merge_and_unload(safe_merge=True) if merge else model.get_base_model()
 
 
 def _four_bit(dtype: torch.dtype) -> Any:
@@ -123,7 +118,7 @@ def _four_bit(dtype: torch.dtype) -> Any:
     )
 
 
-def _attach(adapter: Checkpoint, base: Any) -> Any:
+def _adapted(adapter: Checkpoint, base: Any, merge: bool) -> Any:
     from peft import PeftConfig, get_peft_model, load_peft_weights, set_peft_model_state_dict
 
     with _loading(f"the adapter {adapter.name} onto {adapter.root.name}"):
@@ -141,11 +136,11 @@ def _attach(adapter: Checkpoint, base: Any) -> Any:
             f"The adapter {adapter.name} does not fit {adapter.root.name}: {len(strays)} weights "
             f"have no match, such as {strays[0]}. Check its base and its target modules."
         )
-    return model
+    return model.merge_and_unload(safe_merge=True) if merge else model.get_base_model()
 
 
 def _fit_vocabulary(base: Any, weights: dict[str, torch.Tensor]) -> None:
-    """An adapter that added tokens carries an embedding table larger than its base's."""
+    """Grow the base's embedding table to that of an adapter which added tokens."""
     table = base.get_input_embeddings()
     name = next(name for name, module in base.named_modules() if module is table)
     for key, weight in weights.items():

@@ -17,7 +17,7 @@ _FIRST_LINE = re.compile(r"\S(?=[^\S\n]*\n)")
 
 
 @dataclass
-class Row:
+class BatchRow:
     request: Request
     stream: np.random.Generator
     tokens: list[int] = field(default_factory=list)
@@ -36,11 +36,11 @@ class Writer:
     """Set for an encoder-decoder model, whose output follows this token and not the prompt."""
     banned_tokens: tuple[int, ...] = ()
 
-    def history(self, row: Row) -> tuple[int, ...]:
+    def history(self, row: BatchRow) -> tuple[int, ...]:
         opening = row.request.prompt if self.decoder_start is None else (self.decoder_start,)
         return (*opening, *row.tokens)
 
-    def extend(self, rows: Sequence[Row], logits: Tensor) -> None:
+    def extend(self, rows: Sequence[BatchRow], logits: Tensor) -> None:
         """Add a token to each row, all equally far along, and complete the rows that end."""
         report_progress(len(rows))
         logits = logits.float()
@@ -53,11 +53,11 @@ class Writer:
         for row, token in zip(rows, chosen.tolist(), strict=True):
             self.append(row, token)
 
-    def append(self, row: Row, token: int) -> None:
+    def append(self, row: BatchRow, token: int) -> None:
         row.tokens.append(token)
         row.completion = self._completion(row)
 
-    def _completion(self, row: Row) -> Completion | None:
+    def _completion(self, row: BatchRow) -> Completion | None:
         ending = self._ending(row)
         if not (ending or self.decoding.stop or self.decoding.single_line):
             return None
@@ -66,7 +66,7 @@ class Writer:
             text, ending = text[:cut], "stop"
         return Completion(text, tuple(row.tokens), ending) if ending else None
 
-    def _ending(self, row: Row) -> Ending | None:
+    def _ending(self, row: BatchRow) -> Ending | None:
         if row.tokens[-1] in self.end_tokens:
             return "stop"
         if len(row.tokens) >= self.decoding.max_new_tokens:
@@ -75,7 +75,7 @@ class Writer:
             return "model_length"
         return None
 
-    def _stop_position(self, text: str, row: Row) -> int | None:
+    def _stop_position(self, text: str, row: BatchRow) -> int | None:
         """Where the text first meets a stop, not counting stops within the minimum length."""
         minimum = self.decoding.min_new_tokens
         start = len(self._text(row.tokens[:minimum])) if minimum else 0

@@ -38,7 +38,7 @@ def _cells(tokens_by_row: Sequence[set[int]]) -> tuple[Tensor, Tensor]:
 
 
 def choose(logits: Tensor, decoding: Decoding, streams: Sequence[np.random.Generator]) -> Tensor:
-    """One token a row. Overwrites `logits`."""
+    """Choose a token for each row. This overwrites `logits`."""
     if decoding.temperature == 0:
         return logits.argmax(dim=-1)
     return _draw(token_weights(logits, decoding), streams)

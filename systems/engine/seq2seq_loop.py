@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
-from witbench.systems.engine.rows import Row, Writer
+from witbench.systems.engine.rows import BatchRow, Writer
 
 ARCHITECTURES = frozenset({"t5", "mt5", "marian"})
 """Each is tested against transformers' `generate`. Others need a forced language token."""
@@ -19,7 +19,7 @@ _FINISHED_SHARE = 0.125
 """Dropping rows copies the cache, so it waits until this share of them is finished."""
 
 
-def decode(model: Any, rows: Sequence[Row], writer: Writer) -> None:
+def decode(model: Any, rows: Sequence[BatchRow], writer: Writer) -> None:
     states, mask = _encode(model, rows)
     if writer.decoding.num_beams > 1:
         _search_beams(model, states, mask, rows, writer)
@@ -42,7 +42,7 @@ def decode(model: Any, rows: Sequence[Row], writer: Writer) -> None:
         writer.extend([held[place] for place in live], output.logits[live, -1])
 
 
-def _encode(model: Any, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:
+def _encode(model: Any, rows: Sequence[BatchRow]) -> tuple[Tensor, Tensor]:
     """The rows come sorted by length, so a few at a time need next to no padding."""
     sources = list(dict.fromkeys(row.request.prompt for row in rows))
     encoded: dict[tuple[int, ...], Tensor] = {}
@@ -61,7 +61,7 @@ def _mask(sources: Sequence[Sequence[int]], device: torch.device) -> Tensor:
 
 
 def _search_beams(
-    model: Any, states: Tensor, mask: Tensor, rows: Sequence[Row], writer: Writer
+    model: Any, states: Tensor, mask: Tensor, rows: Sequence[BatchRow], writer: Writer
 ) -> None:
     decoding = writer.decoding
     config = GenerationConfig(

@@ -24,7 +24,7 @@ class Decoding(BaseModel):
     min_new_tokens: int = Field(default=0, ge=0)
     max_new_tokens: int = Field(default=64, ge=1)
     max_length: int | None = Field(default=None, ge=2)
-    """Of prompt and output together."""
+    """The most tokens of prompt and output together."""
     num_beams: int = Field(default=1, ge=1, le=64)
     stop: tuple[str, ...] = ()
     single_line: bool = False

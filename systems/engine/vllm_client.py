@@ -20,7 +20,7 @@ ADAPTER_SWITCH = "VLLM_ALLOW_RUNTIME_LORA_UPDATING"
 
 
 def served_name(checkpoint: Checkpoint) -> str:
-    """A server cannot report a hash of its weights, but it can be given one as their name."""
+    """Name the weights by their hash, since a server can report a name but not a hash."""
     return f"witbench-{checkpoint.weights_hash}"
 
 
@@ -74,7 +74,7 @@ class Server:
         return f"HTTP {reply.status_code}: {' '.join(text.split())[:300]}"
 
     def card_of(self, model: Checkpoint) -> dict[str, Any]:
-        """What the server lists for this full model."""
+        """Find the server's entry for this full model in its list of models."""
         cards = [card for card in self.ask("/v1/models", "data") if not card.get("parent")]
         for card in cards:
             if card["id"] == served_name(model) or _is_from_hub(model, str(card.get("root"))):
@@ -87,7 +87,7 @@ class Server:
         )
 
     def identity(self, model: Checkpoint) -> list[Any]:
-        """Its version, its own fingerprint (of number format and quantisation), and its context."""
+        """Ask for the server's version, its fingerprint of dtype and quantisation, and context."""
         card = self.card_of(model)
         probe = {"model": card["id"], "prompt": [0], "max_tokens": 1, "temperature": 0}
         own = None
@@ -97,7 +97,7 @@ class Server:
 
 
 def _is_from_hub(model: Checkpoint, root: str) -> bool:
-    """The hub's files do not change under a running server, as those in a folder can."""
+    """Tell whether `root` is this hub snapshot, whose files cannot change as a folder's can."""
     repository, kind, _ = snapshot = ("", "", *model.folder.parts)[-3:]
     if kind != "snapshots" or not repository.startswith("models--"):
         return False

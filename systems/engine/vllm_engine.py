@@ -1,18 +1,17 @@
 """Decoding on a vLLM server. Only tokens travel, so prompts and endings are the built-in ones."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
-from transformers import PreTrainedTokenizerBase
 
 from witbench.harness.errors import UserError
 from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine.engine import end_tokens
-from witbench.systems.engine.rows import Row, Writer
+from witbench.systems.engine.loading import load_tokenizer, load_without_weights
+from witbench.systems.engine.rows import BatchRow, Writer
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.engine.vllm_client import ServedAdapter, Server
 
@@ -20,21 +19,15 @@ from witbench.systems.engine.vllm_client import ServedAdapter, Server
 class VllmEngine:
     is_seq2seq = False
 
-    def __init__(
-        self,
-        server: Server,
-        checkpoint: Checkpoint,
-        outline: Any,
-        tokenizer: PreTrainedTokenizerBase,
-        max_rows: int,
-    ) -> None:
-        """`outline` is the model without its weights."""
-        self.tokenizer, self.config = tokenizer, outline.config.get_text_config()
-        self._server, self._max_rows = server, max_rows
+    def __init__(self, checkpoint: Checkpoint, connect: Callable[[int], Server], rows: int) -> None:
+        """`connect` gives the server, from the model's number of parameters."""
+        model, self.tokenizer = load_without_weights(checkpoint), load_tokenizer(checkpoint)
+        self.config, self._max_rows = model.config.get_text_config(), rows
+        self._server = server = connect(model.num_parameters())
         card = server.card_of(checkpoint.root)
         self._adapter = ServedAdapter(server, checkpoint) if checkpoint.base else None
         self._model = self._adapter.name if self._adapter else card["id"]
-        self._end_tokens = end_tokens(outline, tokenizer)
+        self._end_tokens = end_tokens(model, self.tokenizer)
         self._context_length = min(
             getattr(self.config, "max_position_embeddings", sys.maxsize),
             card.get("max_model_len") or sys.maxsize,
@@ -78,10 +71,10 @@ class VllmEngine:
         return list(choice["token_ids"])
 
     def _completion(self, request: Request, tokens: list[int] | None, writer: Writer) -> Completion:
-        """Stop strings are met here, since vLLM would look for them in a text of its own."""
+        """Apply the stop strings here, since vLLM would look for them in a text of its own."""
         if tokens is None:
             return Completion("", (), "model_length")
-        row = Row(request, np.random.default_rng(request.seed))
+        row = BatchRow(request, np.random.default_rng(request.seed))
         for token in tokens:
             writer.append(row, token)
             if row.completion:

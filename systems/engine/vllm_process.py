@@ -39,7 +39,7 @@ class Installation:
 
 
 def find_vllm() -> Installation | None:
-    """A program and not an import, since vLLM pins other versions of torch and FastAPI."""
+    """Find vLLM's program. It is never imported, as it pins other versions of torch and FastAPI."""
     if not (named := os.environ.get("WITBENCH_VLLM")):
         found = shutil.which("vllm")
     elif not (found := shutil.which(workspace.user_path(named))):
@@ -119,6 +119,6 @@ class StartedServer(Server):
 
 
 def _cause(output: str) -> str:
-    """A worker's error comes first, and those that follow only say that a worker failed."""
+    """Pick the first error in vLLM's output. The later ones only say that a worker failed."""
     errors = re.findall(r"\b(?:\w*Error|error): .*", output)
     return str((errors or output.strip().splitlines()[-1:] or ["no output"])[0])[:300]

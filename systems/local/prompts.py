@@ -36,19 +36,14 @@ class Prompter:
         texts = [turn["content"] for turn in turns]
         # A solver that rewrote the prompt gets its own wording.
         if item and texts[-1] == item.instruction:
-            untemplated = {
-                PLAIN: item.plain,
-                START: item.plain,
-                LEAD_IN: item.lead_in or item.plain,
-            }
-            known = self.form in untemplated
-            texts[-1] = untemplated[self.form] if known else fill(self.form, item.parts)
+            bare = {PLAIN: item.plain, START: item.plain, LEAD_IN: item.lead_in or item.plain}
+            texts[-1] = bare[self.form] if self.form in bare else fill(self.form, item.parts)
         if self.form == START:
             texts[0] = f"{self.tokenizer.bos_token or self.tokenizer.eos_token}{texts[0]}"
         return self.encode_text("\n\n".join(texts))
 
     def encode_item(self, item: Item) -> tuple[int, ...]:
-        """As the task puts it, with no solver in between."""
+        """Encode an item's prompt as the task gives it, with no solver in between."""
         parts = {"system": item.system, "user": item.instruction}
         turns = [{"role": role, "content": text} for role, text in parts.items() if text]
         return self.encode(turns, item)
@@ -83,3 +78,11 @@ def fill(template: str, parts: Mapping[str, str]) -> str:
             "these, or to `chat` or `plain`."
         )
     return _PLACEHOLDER.sub(lambda found: parts[found[1]], template)
+
+
+def missing_letters(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
+    """Find the letters that have no token. T5 lacks `œ`, `À` and others that French needs."""
+    unknown = tokenizer.unk_token_id
+    letters = [letter for letter in dict.fromkeys(text) if not letter.isspace()]
+    encoded = tokenizer(letters, add_special_tokens=False).input_ids
+    return "".join(letter for letter, ids in zip(letters, encoded, strict=True) if unknown in ids)

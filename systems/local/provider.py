@@ -17,17 +17,17 @@ from witbench.harness.items import find_cue
 from witbench.harness.models.batching import Batcher
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.harness.models.process import is_inspect_command, tune_process
+from witbench.harness.options import as_typed
 from witbench.systems.engine.settings import MAX_ROWS, Decoding
 from witbench.systems.engine.vllm_client import Server
-from witbench.systems.local.backend_choice import BackendOptions, choose_backend
-from witbench.systems.local.backends import Backend, StartedVllm
+from witbench.systems.local.backends import Backend, BackendOptions, StartedVllm, choose_backend
 from witbench.systems.local.prompts import CHAT
 from witbench.systems.local.runner import Call, Runner
 from witbench.systems.provider import DECODING, Provider
 
 MAX_CHOICES = 1000
 
-_evaluated: WeakSet["Local"] = WeakSet()
+_under_test: WeakSet["Local"] = WeakSet()
 
 
 class Options(BackendOptions):
@@ -110,21 +110,21 @@ class Local(Provider):
 
     def close(self) -> None:
         """Free the weights, all but a base that the next system may share."""
-        _evaluated.discard(self)
+        _under_test.discard(self)
         self._runners.clear()
         gc.collect()
 
-    def _make_room(self) -> None:
-        """Inspect never closes the models of `--model A,B`. A judge or helper is left loaded."""
+    def _close_finished_models(self) -> None:
+        """Close earlier models of `--model A,B`, which Inspect never does. Graders stay loaded."""
         under_way = {name.partition("/")[2] for name in models_under_way()}
-        for finished in [other for other in _evaluated if other.model_name not in under_way]:
+        for finished in [other for other in _under_test if other.model_name not in under_way]:
             finished.close()
         if self.model_name in under_way:
-            _evaluated.add(self)
+            _under_test.add(self)
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
-        if not self._runners and self not in _evaluated:
-            self._make_room()
+        if not self._runners and self not in _under_test:
+            self._close_finished_models()
         turns = [{"role": message.role, "content": message.text} for message in messages]
         cue, state = find_cue(messages), sample_state()
         if cue:
@@ -171,8 +171,11 @@ class Local(Provider):
             self.checkpoint, self.options, self._decoding(self._config), self._server
         )
         # A run that began before vLLM was installed is finished as it began.
-        if isinstance(backend, StartedVllm) and self._fingerprint_on(backend.here) == self._stated:
-            return backend.here
+        if (
+            isinstance(backend, StartedVllm)
+            and self._fingerprint_on(backend.builtin) == self._stated
+        ):
+            return backend.builtin
         return backend
 
     def _complete(self, calls: list[Call]) -> list[ModelOutput]:
@@ -193,17 +196,14 @@ class Local(Provider):
 
 
 def _show_tokens(count: int) -> None:
-    """Inspect's bar moves only when a whole batch is done."""
+    """Show a count of tokens, since Inspect's bar moves only when a whole batch is done."""
     display_counter("Tokens read and written", f"{count:,}")
 
 
 def _parse_options(arguments: dict[str, Any]) -> Options:
-    # Inspect's command line splits a value at its commas.
-    for name in ("prompt", "vllm_args"):
-        if isinstance(arguments.get(name), list):
-            arguments = {**arguments, name: ",".join(map(str, arguments[name]))}
+    texts = {n: as_typed(v) for n in ("prompt", "vllm_args") if type(v := arguments.get(n)) is list}
     try:
-        return Options(**arguments)
+        return Options(**arguments | texts)
     except ValidationError as error:
         raise UserError(
             f"Bad -M argument. {invalid_fields(error)}. local/ takes "

@@ -14,8 +14,7 @@ from witbench.harness.items import Cue, Item, Kind
 from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.local.backends import Backend
-from witbench.systems.local.letters import missing_letters
-from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, Turn
+from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, Turn, missing_letters
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,11 @@ class Runner:
         prompts, groups = [], defaultdict(list)
         for number, (call, form) in enumerate(zip(calls, forms, strict=True)):
             prompts.append(Prompter(tokenizer, form).encode(call.turns, call.item))
-            endless = call.item is not None and form != CHAT and not self._engine.is_seq2seq
-            changes: dict[str, Any] = {"single_line": endless}
+            is_base_model = call.item is not None and form != CHAT and not self._engine.is_seq2seq
+            changes: dict[str, Any] = {"single_line": is_base_model}
             if call.continues and self._engine.is_seq2seq:
                 raise UserError("A seq2seq model cannot continue an answer. Use witbench/rerank.")
-            if call.continues and endless:
+            if call.continues and is_base_model:
                 changes["stop"] = (*call.decoding.stop, "\n")
             groups[call.decoding.model_copy(update=changes)].append(number)
         outputs = {}
@@ -66,12 +65,12 @@ class Runner:
                 if calls[n].continues:
                     own = [_with_its_space(tokenizer, prompts[n], done) for done in own]
                 elif (begun := self._begun(calls[n], forms[n])) is not None:
-                    own = [_after(begun, tokenizer, prompts[n], done) for done in own]
+                    own = [_prefixed(begun, tokenizer, prompts[n], done) for done in own]
                 outputs[n] = self._output(prompts[n], own, forms[n], calls[n].item)
         return [outputs[number] for number in range(len(calls))]
 
     def _begun(self, call: Call, form: str) -> str | None:
-        """The answer's first words, where the prompt ends with them and the model goes on."""
+        """Give the answer's first words, if the prompt ends with them and the model goes on."""
         item = call.item
         goes_on = form != CHAT and not self._engine.is_seq2seq
         asked_as_is = item and call.turns[-1]["content"] == item.instruction
@@ -123,11 +122,11 @@ class Runner:
 
 
 def _with_its_space(tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
-    """SentencePiece drops the space that a text starts with, which a continuation needs."""
+    """Restore the space that a continuation starts with, which SentencePiece drops."""
     before, after = (tokenizer.decode([*prompt[-4:], *more]) for more in ((), done.tokens[:1]))
     lost = after.startswith(f"{before} ") and not done.text.startswith(" ")
     return replace(done, text=f" {done.text}") if lost else done
 
 
-def _after(begun: str, tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
+def _prefixed(begun: str, tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:
     return replace(done, text=begun + _with_its_space(tokenizer, prompt, done).text)

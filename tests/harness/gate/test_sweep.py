@@ -7,7 +7,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
 from witbench.harness.gate.sweeping import points_of
-from witbench.harness.models import spare
+from witbench.harness.models import base_cache
 from witbench.systems.engine import loading
 
 
@@ -41,7 +41,7 @@ def test_a_trainers_folder_is_swept_in_order_on_one_load_of_the_base(
 ):
     loads, load = [], loading.load_model
     monkeypatch.setattr(loading, "load_model", lambda *a, **k: loads.append(a) or load(*a, **k))
-    spare.let_go()
+    base_cache.release()
     status, report = sweep(trained_elsewhere)
     scores = {point["step"]: point["figures"]["chrf"]["value"] for point in report["steps"]}
     assert (status, list(scores), len(loads)) == (0, [4, 8, 12], 1)

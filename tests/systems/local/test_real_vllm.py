@@ -7,7 +7,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from witbench.harness.inspect_glue import FatalError
-from witbench.harness.models import spare
+from witbench.harness.models import base_cache
 from witbench.systems.local import backends
 
 VLLM = os.environ.get("WITBENCH_TEST_VLLM")
@@ -61,7 +61,7 @@ def test_a_real_server_writes_what_the_built_in_engine_does(
         with pytest.raises(FatalError, match="not known to be the present weights"):
             greedy("tiny", base_url=server.url)
     finally:
-        spare.let_go()
+        base_cache.release()
         for server in servers:
             server.stop()
     assert len(workers) > 2

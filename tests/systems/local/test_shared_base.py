@@ -8,7 +8,7 @@ from inspect_ai.model import get_model
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
-from witbench.harness.models import spare
+from witbench.harness.models import base_cache
 from witbench.harness.models.checkpoints import find_checkpoint
 from witbench.systems.engine import loading
 from witbench.systems.engine.engine import Engine
@@ -27,7 +27,7 @@ def loaded(monkeypatch):
         models.append(weakref.ref(model))
         return model
 
-    spare.let_go()
+    base_cache.release()
     monkeypatch.setattr(loading, "load_model", spy)
     return models
 
@@ -78,7 +78,7 @@ def test_an_adapter_that_changes_its_base_leaves_no_trace(save_model, adapter, l
 
 
 def test_a_large_base_is_never_held_twice(save_model, adapter, loaded, monkeypatch):
-    monkeypatch.setattr(loading, "MAX_SPARE_COPY_BYTES", 0)
+    monkeypatch.setattr(loading, "MAX_BASE_COPY_BYTES", 0)
     tuned = adapter("tuned", save_model(), 0)
     model = loading.load_sharing_base(tuned, CPU, torch.bfloat16)
     own = {weight.data_ptr() for name, weight in model.named_parameters() if "lora_" not in name}

@@ -19,7 +19,7 @@ from safetensors.torch import load_file, save_file
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import FatalError
-from witbench.harness.models import devices, spare
+from witbench.harness.models import base_cache, devices
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.systems.engine.engine import Engine
 from witbench.systems.engine.vllm_client import Server, served_name
@@ -46,7 +46,7 @@ def started(home, monkeypatch):
     record.touch()
     monkeypatch.setenv("WITBENCH_VLLM", str(program))
     yield lambda: [json.loads(line) for line in record.read_text().splitlines()]
-    spare.let_go()
+    base_cache.release()
 
 
 @pytest.fixture
@@ -218,7 +218,7 @@ def test_a_started_server_never_outlives_the_run(started, save_model, ending):
     save_model()
     script = f"""
 import os
-from witbench.systems.checkpoints import find_checkpoint
+from witbench.harness.models.checkpoints import find_checkpoint
 from witbench.systems.engine.vllm_process import StartedServer, find_vllm
 server = StartedServer(find_vllm(), find_checkpoint("tiny"), [])
 {ending}"""
