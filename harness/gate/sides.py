@@ -57,7 +57,9 @@ def resolve(
     Models are run on the items of a stored run, or else on the `usual` task with its options.
     """
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
-    if not any(_is_file_without_wit(each) for each in found):
+    files = [each.profile for each in found if isinstance(each, Side) and not each.run]
+    # A baseline file from before `wit` has no outputs to score, so it pairs only with old scores.
+    if all(RANKING in profile.figures for profile in files):
         found = [_with_wit(each) for each in found]
     stored = [each.profile for each in found if isinstance(each, Side)]
     systems = [each for each in found if isinstance(each, SystemSpec)]
@@ -120,11 +122,6 @@ def _stored(source: str) -> Side | None:
         )
     run = read_run(path)
     return Side(profile_of(run), run)
-
-
-def _is_file_without_wit(side: Side | SystemSpec) -> bool:
-    """Such a baseline holds no outputs to score, so it pairs only with logs as they were stored."""
-    return isinstance(side, Side) and not side.run and RANKING not in side.profile.figures
 
 
 def _with_wit(side: Side | SystemSpec) -> Side | SystemSpec:

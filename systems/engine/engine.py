@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import GenerationConfig, PreTrainedTokenizerBase
 
@@ -13,7 +12,7 @@ from witbench.systems.engine import fast_loop, general_loop, seq2seq_loop
 from witbench.systems.engine.attention import ARCHITECTURES, ATTENTION
 from witbench.systems.engine.layers import swap_layers
 from witbench.systems.engine.rows import BatchRow, Writer
-from witbench.systems.engine.settings import MAX_ROWS, Completion, Decoding, Request
+from witbench.systems.engine.settings import MAX_ROWS, TOO_LONG, Completion, Decoding, Request
 
 CPU_BUDGET_BYTES = 3 * 2**30
 MAX_SOURCE_TOKENS = 1024
@@ -53,8 +52,7 @@ class Engine:
 
     @torch.inference_mode()
     def generate(self, requests: Sequence[Request], decoding: Decoding) -> list[Completion]:
-        """A prompt that fills the context gets an empty completion, ending `model_length`."""
-        rows = [BatchRow(request, np.random.default_rng(request.seed)) for request in requests]
+        rows = [BatchRow(request) for request in requests]
         if decoding.num_beams > 1 and not self.is_seq2seq:
             raise UserError("Beam search is for seq2seq models. Leave out `num_beams`.")
         context = min(self.context_length, decoding.max_length or sys.maxsize)
@@ -62,7 +60,7 @@ class Engine:
         fitting = [row for row in rows if len(row.request.prompt) < context]
         for batch in self._batches(fitting, decoding):
             self._decode(self.model, batch, writer)
-        return [row.completion or Completion("", (), "model_length") for row in rows]
+        return [row.completion or TOO_LONG for row in rows]
 
     def _batches(self, rows: list[BatchRow], decoding: Decoding) -> Iterator[list[BatchRow]]:
         """Batch rows of like length, in an order that does not depend on how they arrived."""

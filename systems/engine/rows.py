@@ -19,9 +19,11 @@ _FIRST_LINE = re.compile(r"\S(?=[^\S\n]*\n)")
 @dataclass
 class BatchRow:
     request: Request
-    stream: np.random.Generator
     tokens: list[int] = field(default_factory=list)
     completion: Completion | None = None
+
+    def __post_init__(self) -> None:
+        self.stream = np.random.default_rng(self.request.seed)
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,14 @@ class Writer:
             logits[:, list(self.banned_tokens)] = -math.inf
         chosen = choose(logits, self.decoding, [row.stream for row in rows])
         for row, token in zip(rows, chosen.tolist(), strict=True):
-            self.append(row, token)
+            self.append_until_complete(row, [token])
 
-    def append(self, row: BatchRow, token: int) -> None:
-        row.tokens.append(token)
-        row.completion = self._completion(row)
+    def append_until_complete(self, row: BatchRow, tokens: Sequence[int]) -> Completion | None:
+        for token in tokens:
+            if row.completion is None:
+                row.tokens.append(token)
+                row.completion = self._completion(row)
+        return row.completion
 
     def _completion(self, row: BatchRow) -> Completion | None:
         ending = self._ending(row)

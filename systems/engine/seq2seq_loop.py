@@ -81,6 +81,4 @@ def _search_beams(
         generation_config=config,
     )
     for row, tokens in zip(rows, found[:, 1:].tolist(), strict=True):
-        for token in tokens:
-            if row.completion is None:
-                writer.append(row, token)
+        writer.append_until_complete(row, tokens)

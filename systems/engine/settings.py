@@ -68,3 +68,7 @@ class Completion:
     tokens: tuple[int, ...]
     """All generated tokens, including the one that ended the text."""
     ending: Ending
+
+
+TOO_LONG = Completion("", (), "model_length")
+"""The completion of a prompt that fills the context."""

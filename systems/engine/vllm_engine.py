@@ -3,16 +3,13 @@
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-
-import numpy as np
 
 from witbench.harness.errors import UserError
 from witbench.harness.models.checkpoints import Checkpoint
 from witbench.systems.engine.engine import end_tokens
 from witbench.systems.engine.loading import load_tokenizer, load_without_weights
 from witbench.systems.engine.rows import BatchRow, Writer
-from witbench.systems.engine.settings import Completion, Decoding, Request
+from witbench.systems.engine.settings import TOO_LONG, Completion, Decoding, Request
 from witbench.systems.engine.vllm_client import ServedAdapter, Server
 
 
@@ -38,16 +35,23 @@ class VllmEngine:
             raise UserError(f"vLLM cannot decode so: {reason}. Use `-M engine=builtin`.")
         context = min(self._context_length, decoding.max_length or sys.maxsize)
         writer = Writer(self.tokenizer, self._end_tokens, context, decoding)
+        rows = [BatchRow(request) for request in requests]
+        fitting = [row for row in rows if len(row.request.prompt) < context]
         # A request has one seed, so each row is a request. The server does the batching.
         with ThreadPoolExecutor(self._max_rows) as pool:
-            written = list(pool.map(partial(self._tokens, writer=writer), requests))
-        return [self._completion(*pair, writer) for pair in zip(requests, written, strict=True)]
+            written = list(pool.map(lambda row: self._tokens(row.request, writer), fitting))
+        for row, tokens in zip(fitting, written, strict=True):
+            # Stop strings are applied here, since vLLM would look for them in a text of its own.
+            if not writer.append_until_complete(row, tokens):
+                raise UserError(
+                    f"The server at {self._server.url} broke off after {len(tokens)} tokens. Start "
+                    "it with `--generation-config vllm`, and read its log."
+                )
+        return [row.completion or TOO_LONG for row in rows]
 
-    def _tokens(self, request: Request, writer: Writer) -> list[int] | None:
+    def _tokens(self, request: Request, writer: Writer) -> list[int]:
         decoding = writer.decoding
         room = min(decoding.max_new_tokens, writer.context_length - len(request.prompt))
-        if room < 1:
-            return None
         # The server fills in whatever is left out, from the model's generation_config.json.
         body = {
             "model": self._model,
@@ -69,17 +73,3 @@ class VllmEngine:
                 "newer vLLM, with no proxy that rewrites its requests."
             )
         return list(choice["token_ids"])
-
-    def _completion(self, request: Request, tokens: list[int] | None, writer: Writer) -> Completion:
-        """Apply the stop strings here, since vLLM would look for them in a text of its own."""
-        if tokens is None:
-            return Completion("", (), "model_length")
-        row = BatchRow(request, np.random.default_rng(request.seed))
-        for token in tokens:
-            writer.append(row, token)
-            if row.completion:
-                return row.completion
-        raise UserError(
-            f"The server at {self._server.url} broke off after {len(tokens)} tokens. Start it "
-            "with `--generation-config vllm`, and read its log."
-        )

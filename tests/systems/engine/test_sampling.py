@@ -57,7 +57,7 @@ def test_draws_follow_the_distribution(vocabulary, settings):
 )
 def test_where_the_text_ends(settings, expected, tokenizer):
     writer = Writer(tokenizer, (2,), 100, Decoding(temperature=0, **settings))
-    row = BatchRow(Request((1,), 0), np.random.default_rng(0))
+    row = BatchRow(Request((1,), 0))
     script = iter([*tokenizer("\n\nOne line. \nAnother.").input_ids[1:], 2])
     while row.completion is None:
         writer.extend([row], torch.eye(len(tokenizer))[[next(script)]])
