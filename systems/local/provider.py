@@ -203,7 +203,7 @@ def _show_tokens(count: int) -> None:
 def _parse_options(arguments: dict[str, Any]) -> Options:
     texts = {n: as_typed(v) for n in ("prompt", "vllm_args") if type(v := arguments.get(n)) is list}
     try:
-        return Options(**arguments | texts)
+        return Options.model_validate(arguments | texts)
     except ValidationError as error:
         raise UserError(
             f"Bad -M argument. {invalid_fields(error)}. local/ takes "
