@@ -21,6 +21,12 @@ VERSION = 1
 MAX_BLOCK = 2000
 """More items than this are compared within equal blocks, so that the time stays linear."""
 
+_MEANINGS = {
+    "overall": "how often a ranker puts the output above any other output or reference",
+    "relevance": "how often a ranker puts the output above those for other set-ups",
+    "top_share": "the share of a ranker's better half that goes to outputs",
+    "win_rate": "how often a ranker puts the output above its reference",
+}
 _VECTORS = ("setup", "reference", "output")
 _WIDE = "f4:"
 
@@ -88,7 +94,9 @@ def _measure(name: str) -> Measure:
         return np.column_stack([_shares(packed)[name], np.ones(len(outputs))])
 
     # An item's number holds its effect on the others too, so a resample can overshoot.
-    return Measure(f"rankgen_{name}", statistics, lambda sums: percentage(sums).clip(0, 100))
+    return Measure(
+        f"rankgen_{name}", statistics, lambda sums: percentage(sums).clip(0, 100), _MEANINGS[name]
+    )
 
 
 @measured_by(*map(_measure, SYSTEM_FIGURES))

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from witbench.harness.errors import UserError
 from witbench.harness.gate.profiles import Profile, shared_figures
-from witbench.harness.measures import direction
+from witbench.harness.measures import direction, known_measures
 from witbench.harness.statistics import holm, paired
 
 Verdict = Literal["pass", "regression", "inconclusive"]
@@ -57,8 +57,8 @@ def judge(
             _finding(baseline, candidate, m.name, m.collapse_margin, alpha),
             collapse=m.collapse or "poorer",
         )
-        for m in (baseline.figures[name].measure for name in shared if name not in margins)
-        if m.collapse or m.name == ranking
+        for m in known_measures().values()
+        if m.name in shared and m.name not in margins and (m.collapse or m.name == ranking)
     ]
     # A system that has turned funny may well lose form, which rewards the obvious.
     if any(f.metric == ranking and f.loss < -f.margin for f in chosen + watched):

@@ -57,9 +57,9 @@ def test_the_scorers_read_each_text_once(evaluate, monkeypatch):
         return states(self, ids, mask, **options)
 
     monkeypatch.setattr(Encoder, "states", spy)
-    evaluate("control/literal", options={"scorers": "success,rankgen"})
-    # Set-up, reference, output, and set-up with output.
-    assert len(read) == len(set(read)) == 4 * 8
+    evaluate("control/literal", options={"scorers": "rankgen"})
+    # Each set-up, reference and output.
+    assert len(read) == len(set(read)) == 3 * 8
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e6])

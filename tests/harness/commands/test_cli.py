@@ -3,7 +3,7 @@ import sys
 
 ON_A_FULL_DISK = """
 import resource, sys
-from witbench.harness.cli import main
+from witbench.harness.commands.cli import main
 sys.dont_write_bytecode = True
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 sys.exit(main())

@@ -180,7 +180,7 @@ def test_neither_a_crash_nor_an_outage_is_a_regression(replayed, check, monkeypa
 
 def test_logs_are_checked_without_torch_and_a_closed_pipe_keeps_the_status(replayed, pairs):
     script = (
-        "import sys; from witbench.harness.cli import main; status = main(sys.argv[1:]); "
+        "import sys; from witbench.harness.commands.cli import main; status = main(sys.argv[1:]); "
         "sys.exit(status + 10 * ('torch' in sys.modules))"
     )
     arguments = ["check", replayed(["non"] * len(pairs)), "--baseline", replayed()]

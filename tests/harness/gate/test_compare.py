@@ -9,7 +9,6 @@ from scipy.stats import bootstrap
 from witbench.harness.gate.comparing import contrasts
 from witbench.harness.gate.profiles import known_measures
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.measures import LOWER_IS_BETTER
 
 
 def test_bleu_differs_as_in_sacrebleu_with_the_interval_of_scipys_bootstrap(
@@ -92,6 +91,7 @@ def test_of_several_epochs_the_output_that_shows_the_change_is_picked(
     assert all(each["output_b"] == (second[each["id"]] or "[failed: empty]") for each in worse)
 
 
-def test_every_direction_names_a_measure():
+def test_every_measure_says_what_it_means():
     load_plugins()
-    assert known_measures().keys() >= LOWER_IS_BETTER
+    assert all(measure.meaning for measure in known_measures().values())
+    assert known_measures()["repetition"].lower_is_better
