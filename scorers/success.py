@@ -23,7 +23,7 @@ from witbench.scorers.wrapper import answered_only, in_batches, measured_by
 
 
 def by_joke_model(model: JokeModel, answers: Sequence[Answer]) -> list[dict[str, Any]]:
-    verdicts = map(form.model_checks, form.read_answers(model, answers))
+    verdicts = (checks for _, checks in form.read_answers(model, answers))
     return list(map(_facts, answers, verdicts))
 
 

@@ -22,14 +22,15 @@ in ten. docs/calibration.md has the measurement."""
 
 
 def judge(model: JokeModel, answers: Sequence[Answer]) -> list[dict[str, Any]]:
-    threshold = model.description.threshold
     read = zip(answers, form.read_answers(model, answers), strict=True)
-    return [_facts(answer, chances, threshold) for answer, chances in read]
+    return [_facts(model, answer, *found) for answer, found in read]
 
 
-def _facts(answer: Answer, chances: Chances, threshold: float) -> dict[str, Any]:
-    is_joke = chances["joke"] >= threshold
-    checks = form.all_checks(answer, form.model_checks(chances)) | {"reads_as_joke": is_joke}
+def _facts(
+    model: JokeModel, answer: Answer, chances: Chances, learnt: dict[str, bool]
+) -> dict[str, Any]:
+    is_joke = chances["joke"] >= model.description.threshold
+    checks = form.all_checks(answer, learnt) | {"reads_as_joke": is_joke}
     facts = form.facts_of(answer, checks)
     if not is_joke:
         likeliest = max((kind for kind in chances if kind != "joke"), key=chances.__getitem__)

@@ -58,8 +58,11 @@ def _scorers_of_its_encoder(ranker: str) -> list[str]:
     """Name the scorers that share the ranker's encoder, since ranking by it optimises them too."""
     manifest = None if ranker in PINNED else load_manifest(model_folder(ranker))
     base = manifest.settings["base"] if manifest else ranker
-    heads = "success:heads"
-    shared = {DEFAULT_ENCODER: [heads], MULTILINGUAL_ENCODER: [heads, "similarity"]}
+    shared = {
+        DEFAULT_ENCODER: ["success:heads"],
+        # It decides whether a joke is on its topic.
+        MULTILINGUAL_ENCODER: ["wit", "success", "similarity"],
+    }
     return shared.get(base, [])
 
 

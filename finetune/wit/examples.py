@@ -34,7 +34,7 @@ def examples_of(texts: Sequence[Labelled], frames: Sequence[Row], seed: int) -> 
 
 def _as_read(text: Labelled, draws: random.Random) -> Example:
     if text.topic or draws.random() < _READ_WHOLE or not words(text.punchline):
-        return Example(text.topic, text.text, text.kind, text.source)
+        return Example("", text.text, text.kind, text.source)
     return Example(text.setup, text.punchline, text.kind, text.source)
 
 
@@ -50,8 +50,7 @@ class _Spoiler:
 
     def spoil(self, joke: Labelled) -> Iterator[Labelled]:
         ways: list[tuple[Callable[[Labelled], Labelled], float]] = [
-            (self._shuffled, 0.25 if joke.topic else 0.6),
-            (self._off_topic, 0.5 * bool(joke.topic)),
+            (self._shuffled, 0.6),
             (self._from_a_like_joke, 0.25),
             (self._stuffed, 0.15),
             (self._word_swapped, 0.1),
@@ -62,14 +61,11 @@ class _Spoiler:
         for way, chance in ways:
             if self._draws.random() < chance:
                 spoiled = replace(way(joke), source=way.__name__.strip("_"))
-                if (words(spoiled.text), spoiled.topic) != (words(joke.text), joke.topic):
+                if words(spoiled.text) != words(joke.text):
                     yield spoiled
 
     def _shuffled(self, joke: Labelled) -> Labelled:
         return replace(joke, punchline=self._draws.choice(self._jokes).punchline, kind="unrelated")
-
-    def _off_topic(self, joke: Labelled) -> Labelled:
-        return replace(joke, topic=self._draws.choice(self._jokes).topic, kind="unrelated")
 
     def _from_a_like_joke(self, joke: Labelled) -> Labelled:
         other = self._draws.choice(self._by_word.get(self._word_of(joke.setup), [joke]))

@@ -112,11 +112,9 @@ def gather(settings: SourceSettings) -> Sources:
 def _with_answers(text: Labelled, answers: dict[str, list[tuple[str, Row]]]) -> list[Labelled]:
     """Give the text itself, then each other ending that the data or a model has for its set-up."""
     rows = answers.pop(key_of(text.setup), [])
-    text = replace(text, topic=next((r["topic"] for _, r in rows if r.get("topic")), text.topic))
     others = [
         replace(text, punchline=row["text"], kind=row["kind"], source=source)
         for source, row in rows
-        if row.get("text")
     ]
     if text.literal:
         setup = "" if text.topic else text.setup

@@ -1,15 +1,17 @@
-"""Fitting the joke model: LoRA on an encoder, and then the threshold of `wit`."""
+"""Fitting the joke model: LoRA on an encoder, and then its thresholds."""
 
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from peft import LoraConfig, PeftModel, get_peft_model
-from pydantic import Field
+from pydantic import Field, model_validator
 from safetensors.torch import load_file, save_file
-from transformers import DataCollatorWithPadding, set_seed
+from torch.optim import AdamW
+from transformers import DataCollatorWithPadding, Trainer, set_seed
 
 from witbench.finetune.training.fitting import FitSettings, fit
 from witbench.finetune.training.job import Folders, Trained
@@ -20,7 +22,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files, digest_number
 from witbench.harness.models.hub import model_folder, weight_files
 from witbench.scorers.encoders.classifiers import check_vocabulary, loading
-from witbench.scorers.joke_model import KINDS, Description, find_joke_model, malformation
+from witbench.scorers.joke_model import KINDS, Description, chance_of_malformation, find_joke_model
 from witbench.scorers.joke_model.network import load_base, shared_network, tokenised
 
 _WEIGHTS_FILE = "adapter_model.safetensors"
@@ -34,10 +36,22 @@ class Settings(FitSettings, SourceSettings):
     start_from: str | None = None
     """A joke model to go on from: `built-in`, or a checkpoint of this recipe."""
     rank: int = Field(ge=1)
+    head_boost: float = Field(default=1, gt=0)
+    """How many times `learning_rate` the classifying layer gets. On a sentence encoder, whose
+    states are small, it would otherwise take most of the training to grow."""
     rounds: int = Field(ge=1)
     """How often each text is seen in an epoch. Its spoiled versions are drawn anew each time."""
+    shares: dict[str, float] = Field(default_factory=dict)
+    """By source, the share of its examples that a round keeps, where that is not all of them."""
+    jokes_well_formed: float = Field(gt=0, lt=1)
     jokes_passing: float = Field(gt=0, lt=1)
-    """The share of the data's validation jokes that the threshold lets through."""
+    """The shares of the data's validation jokes that the two thresholds let through."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.jokes_passing >= self.jokes_well_formed:
+            raise ValueError("`jokes_passing` must be under `jokes_well_formed`")
+        return self
 
 
 def train(settings: Settings, folders: Folders) -> Trained:
@@ -46,7 +60,7 @@ def train(settings: Settings, folders: Folders) -> Trained:
     sources = gather(settings)
     examples = draw_examples(sources, settings)
     outcome = fit_adapter(model, tokenizer, examples, settings, folders)
-    outcome |= set_threshold(folders.checkpoint, examples[1], settings)
+    outcome |= set_thresholds(folders.checkpoint, examples[1], settings)
     outcome["kept_from"] = sources.split.kept_from
     return Trained(TASKS[settings.language].name, sources.split.train, sources.split.rows, outcome)
 
@@ -85,6 +99,8 @@ def draw_examples(sources: Sources, settings: Settings) -> Examples:
         frames[split_of(row["text"])].append(row)
     seeds = [digest_number(settings.seed, number) for number in range(settings.rounds)]
     train = [each for seed in seeds for each in examples_of(sources.train, frames["train"], seed)]
+    draws = random.Random(settings.seed)
+    train = [each for each in train if draws.random() < settings.shares.get(each.source, 1)]
     return train, examples_of(sources.validation, frames["validation"], settings.seed)
 
 
@@ -94,17 +110,41 @@ def fit_adapter(
     train, validation = (_encoded(tokenizer, part) for part in examples)
     collate = DataCollatorWithPadding(tokenizer)
     identity = digest_files(weight_files(model_folder(settings.base)))
-    outcome = fit(model, (train, validation), collate, settings, folders, base_weights=identity)
+    outcome = fit(
+        model,
+        (train, validation),
+        collate,
+        settings,
+        folders,
+        base_weights=identity,
+        trainer_class=_boosting(settings.head_boost),
+    )
     model.active_peft_config.base_model_name_or_path = settings.base
     model.save_pretrained(folders.checkpoint, save_embedding_layers=False)
     (folders.checkpoint / "README.md").unlink(missing_ok=True)
-    # Half precision halves the file. The threshold is set afterwards, on the rounded weights.
+    # Half precision halves the file. The thresholds are set afterwards, on the rounded weights.
     path = folders.checkpoint / _WEIGHTS_FILE
     save_file({name: weights.half() for name, weights in load_file(path).items()}, path)
     return outcome
 
 
-def set_threshold(
+def _boosting(factor: float) -> type[Trainer]:
+    class HeadBoosted(Trainer):
+        def create_optimizer(self, *_: Any) -> Any:
+            model: Any = self.model
+            trained = [(n, p) for n, p in model.named_parameters() if p.requires_grad]
+            rate = self.args.learning_rate
+            groups: list[dict[str, Any]] = [
+                {"params": [p for n, p in trained if "classifier" not in n], "lr": rate},
+                {"params": [p for n, p in trained if "classifier" in n], "lr": rate * factor},
+            ]
+            self.optimizer = AdamW(groups, weight_decay=0)
+            return self.optimizer
+
+    return HeadBoosted
+
+
+def set_thresholds(
     folder: Path, validation: Sequence[Example], settings: Settings
 ) -> dict[str, Any]:
     """Describe the model in `folder`, and give the share of each sort of example that passes."""
@@ -112,26 +152,24 @@ def set_threshold(
     identity = digest_files([folder / _WEIGHTS_FILE])
     network = shared_network(folder, identity, settings.base, base_weights)
     read = network.read([(example.prompt, example.text) for example in validation])
-    chances = defaultdict(list)
-    for example, own in zip(validation, read, strict=True):
-        chances[example.source, example.kind].append(0 if malformation(own) else own["joke"])
-    if not (
-        jokes := [each for source in _OWN_SOURCES for each in chances.get((source, "joke"), ())]
-    ):
+    faulty = np.array([chance_of_malformation(each) for each in read])
+    jokes = np.array([e.kind == "joke" and e.source in _OWN_SOURCES for e in validation])
+    if not jokes.any():
         raise UserError(f"{settings.data} has no joke in its validation split. Use more jokes.")
-    # Zero would let every well-formed text through.
-    threshold = round(max(0.05, float(np.quantile(jokes, 1 - settings.jokes_passing))), 4)
+    form_threshold = float(np.quantile(faulty[jokes], settings.jokes_well_formed))
+    chances = np.where(faulty <= form_threshold, [each["joke"] for each in read], 0)
+    threshold = float(np.quantile(chances[jokes], 1 - settings.jokes_passing))
     Description(
         language=settings.language,
         base=settings.base,
         base_weights=base_weights,
-        threshold=threshold,
+        threshold=round(threshold, 4),
+        form_threshold=round(form_threshold, 4),
     ).save(folder)
-    passing = {
-        f"{kind} ({source})": round(float(np.mean(np.array(own) >= threshold)), 3)
-        for (source, kind), own in sorted(chances.items())
-    }
-    return {"threshold": threshold, "passing": passing}
+    sorts = np.array([f"{each.kind} ({each.source})" for each in validation])
+    passes = chances >= threshold
+    passing = {str(s): round(float(passes[sorts == s].mean()), 3) for s in np.unique(sorts)}
+    return {"passing": passing}
 
 
 def _encoded(tokenizer: Any, examples: Sequence[Example]) -> list[dict[str, Any]]:

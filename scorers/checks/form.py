@@ -13,7 +13,8 @@ from witbench.scorers import copying
 from witbench.scorers.checks.freshness import repeats, sameness
 from witbench.scorers.checks.language import is_in
 from witbench.scorers.checks.repetition import is_repetitive
-from witbench.scorers.joke_model import LANGUAGES, Chances, JokeModel, malformation
+from witbench.scorers.checks.topic import are_on_topic
+from witbench.scorers.joke_model import LANGUAGES, Chances, JokeModel
 
 VERSION = 2
 MIN_JOKE_WORDS = 4
@@ -38,19 +39,26 @@ def joke_language(task: str, scorer: str) -> str:
     return definition.language
 
 
-def read_answers(model: JokeModel, answers: Sequence[Answer]) -> list[Chances]:
-    """A joke from nothing has its opening words in it already, so it is read with no prompt."""
-    if (language := answers[0].item.language) != model.description.language:
+def read_answers(
+    model: JokeModel, answers: Sequence[Answer]
+) -> list[tuple[Chances, dict[str, bool]]]:
+    """Give what the model takes each answer for, and the checks of form that follow from that."""
+    item = answers[0].item
+    if item.language != model.description.language:
         raise UserError(
-            f"This joke model reads {model.description.language}, not {language}. Give the scorer "
-            f"task={answers[0].item.task}."
+            f"This joke model reads {model.description.language}, not {item.language}. Give the "
+            f"scorer task={item.task}."
         )
-    return model.read([("" if a.item.first_words else a.item.plain, a.text) for a in answers])
-
-
-def model_checks(chances: Chances) -> dict[str, bool]:
-    fault = malformation(chances)
-    return {check: kind != fault for kind, check in _CHECK_OF_KIND.items()}
+    read = model.read([(answer.item.opening, answer.text) for answer in answers])
+    checks = [
+        {check: kind != model.fault_of_form(chances) for kind, check in _CHECK_OF_KIND.items()}
+        for chances in read
+    ]
+    if item.kind is Kind.TOPICAL_JOKE:
+        topical = are_on_topic([a.item.plain for a in answers], [a.text for a in answers])
+        for own, is_on_topic in zip(checks, topical, strict=True):
+            own["fits"] &= is_on_topic
+    return list(zip(read, checks, strict=True))
 
 
 def all_checks(answer: Answer, learnt: dict[str, bool]) -> dict[str, bool]:

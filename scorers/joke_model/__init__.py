@@ -39,6 +39,8 @@ class Description(BaseModel):
     base_weights: str
     threshold: float
     """The least chance of `joke` at which a text is taken for one."""
+    form_threshold: float
+    """The most chance of a fault of form at which a text is taken to be well formed."""
 
     def save(self, folder: Path) -> None:
         workspace.write_atomically(folder / DESCRIPTION_FILE, self.model_dump_json(indent=2) + "\n")
@@ -60,16 +62,20 @@ class JokeModel:
             pairs
         )
 
+    def fault_of_form(self, chances: Chances) -> str | None:
+        """Name the likeliest fault of a text that is not well formed."""
+        if chance_of_malformation(chances) <= self.description.form_threshold:
+            return None
+        return max(MALFORMED, key=chances.__getitem__)
+
 
 def bare(text: str) -> str:
     """The words alone, so that case, quotes and punctuation can move no verdict."""
     return normalise(text).replace("ё", "е")
 
 
-def malformation(chances: Chances) -> str | None:
-    """The likeliest fault of form, if the text more likely has one than not."""
-    is_malformed = sum(chances[kind] for kind in MALFORMED) > 0.5
-    return max(MALFORMED, key=chances.__getitem__) if is_malformed else None
+def chance_of_malformation(chances: Chances) -> float:
+    return sum(chances[kind] for kind in MALFORMED)
 
 
 def find_joke_model(name: str | None, language: str) -> JokeModel:
