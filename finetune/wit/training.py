@@ -33,8 +33,8 @@ Examples = tuple[list[Example], list[Example]]
 
 
 class Settings(FitSettings, SourceSettings):
-    start_from: str | None = None
-    """A joke model to go on from: `built-in`, or a checkpoint of this recipe."""
+    start_from: str = "none"
+    """A joke model to go on from: `built-in`, a checkpoint of this recipe, or `none`."""
     rank: int = Field(ge=1)
     head_boost: float = Field(default=1, gt=0)
     """How many times `learning_rate` the classifying layer gets. On a sentence encoder, whose
@@ -73,7 +73,7 @@ def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:
     if tokenizer.sep_token is None or tokenizer.pad_token is None:
         raise UserError(f"{settings.base} is not a BERT-like encoder. Choose one that is.")
     check_vocabulary(tokenizer, settings.base, settings.language)
-    if settings.start_from is None:
+    if settings.start_from == "none":
         lora = LoraConfig(
             task_type="SEQ_CLS",
             r=settings.rank,
@@ -85,7 +85,7 @@ def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:
     if start.description.base_weights != digest_files(weight_files(base)):
         raise UserError(
             f"{settings.start_from} was trained on {start.description.base}. Use that base, or "
-            "start afresh with --set start_from=null."
+            "start afresh with --set start_from=none."
         )
     model = PeftModel.from_pretrained(model, start.folder, is_trainable=True)
     if (rank := model.active_peft_config.r) != settings.rank:

@@ -93,12 +93,12 @@ def scored(evaluate, write_csv, replies, **settings):
     log = evaluate(
         "mockllm/model", model_args={"custom_outputs": answer}, options=options, **settings
     )
-    return [score.metrics[score.name].value for score in log.results.scores]
+    return log.results.scores[0].metrics["success"].value
 
 
 def test_a_repeat_fails_within_an_epoch_only(evaluate, write_csv):
     replies = [(JOKE["punchline"], "stop"), (JOKE["punchline"].upper(), "stop")]
-    assert scored(evaluate, write_csv, replies, epochs=2) == [50, 50]
+    assert scored(evaluate, write_csv, replies, epochs=2) == 50
 
 
 def test_refused_empty_and_cut_off_outputs_count_against_it(evaluate, write_csv):
@@ -108,7 +108,7 @@ def test_refused_empty_and_cut_off_outputs_count_against_it(evaluate, write_csv)
         ("He could not make enough dough.", "content_filter"),
         (" ", "stop"),
     ]
-    assert scored(evaluate, write_csv, replies) == [25, 25]
+    assert scored(evaluate, write_csv, replies) == 25
 
 
 def test_the_weights_of_each_language_stay_under_ten_megabytes():

@@ -63,7 +63,7 @@ def test_controls_board_page_gate_ratings_and_calibration(riddle, witbench, home
     header, *rows = csv.reader(sheet.read_text("utf-8-sig").splitlines(), delimiter=";")
     assert "riddle" in header
     assert "How good an answer is it?" in sheet.with_name("instructions.txt").read_text("utf-8")
-    column = next(n for n, name in enumerate(header) if "1-5" in name.replace("–", "-"))
+    column = header.index("offensive") - 1
     for row in rows:
         row[column] = "1" if "No idea" in " ".join(row) else "5"
     with sheet.open("w", encoding="utf-8-sig", newline="") as file:

@@ -38,7 +38,7 @@ def test_a_model_trained_on_own_jokes_and_ratings_scores_under_its_own_signature
     rated = [{"text": f"Zebra{n} sings? Opera{n} fails.", "rating": 1 + n % 5} for n in range(40)]
     command = ["train", "wit", "--size", "small", "--base", "tiny", "--data", made_up_jokes]
     assert "was trained on FacebookAI/roberta-base" in witbench(*command)[2]
-    changes = ["start_from=null", f"ratings={write_csv(rated, 'rated.csv')}", "scale=1-5"]
+    changes = ["start_from=none", f"ratings={write_csv(rated, 'rated.csv')}", "scale=1-5"]
     command += [word for change in (*changes, "max_steps=2") for word in ("--set", change)]
     status, output, errors = witbench(*command, "--name", "mine", "--json")
     assert status == 0, errors

@@ -7,10 +7,11 @@ import pytest
 
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.boards.leaderboard import build_board
-from witbench.harness.boards.rendering import as_markdown
+from witbench.harness.boards.rendering import markdown_blocks
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.runs.logs import Run, Scored
 from witbench.harness.runs.systems import System
+from witbench.harness.tables.writing import as_markdown
 from witbench.scorers.wit import RESOLUTION
 
 
@@ -84,8 +85,8 @@ def test_a_board_says_which_controls_lost_and_which_systems_are_no_better():
     rows = {row.system: row for row in board.rows}
     assert (rows["control/literal"].lost, rows["control/shuffled"].lost) == (True, False)
     assert rows["dull/x"].no_better_than == ["control/literal", "control/shuffled"]
-    assert "did not clearly lose: control/shuffled" in as_markdown([board])
-    sound = as_markdown([build_board(runs)])
+    assert "did not clearly lose: control/shuffled" in as_markdown(markdown_blocks([board]))
+    sound = as_markdown(markdown_blocks([build_board(runs)]))
     assert "Ranked by" in sound.split("\n\n")[1] and "Every spoiled control lost" in sound
 
 
