@@ -1,0 +1,1 @@
+"""Asking a language model which of two texts is the better one."""
