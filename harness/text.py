@@ -28,6 +28,12 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def is_prose(cells: Sequence[str]) -> bool:
+    """Most of a column's cells differ and hold several words, as names and numbers do not."""
+    phrases = {cell for cell in cells if re.search(r"[^\W\d_]\W*\s\W*\w", cell)}
+    return 2 * len(phrases) >= len(cells) > 0
+
+
 def ngrams(tokens: Sequence[str], n: int) -> list[tuple[str, ...]]:
     return list(zip(*(tokens[start:] for start in range(n)), strict=False))
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from inspect_ai import Task
@@ -19,6 +19,8 @@ from witbench.harness.runs.asking import ask, cue, default_settings
 from witbench.harness.runs.identity import task_version
 
 MAX_ITEMS = 100_000
+
+Row = TypeVar("Row")
 
 logger = logging.getLogger(__name__)
 
@@ -55,8 +57,7 @@ def assemble(
     benchmark: Benchmark, items: Sequence[Item], scorers: Sequence[Scorer], **decoding: float
 ) -> Task:
     """`decoding` is the task's `max_tokens`, and its `temperature` if that is not 1."""
-    if len(items) > MAX_ITEMS:
-        raise UserError(f"{len(items):,} items are over the limit of {MAX_ITEMS:,}. Use fewer.")
+    within_limit(items)
     model = active_model()
     settings = default_settings(model, decoding)
     record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
@@ -69,6 +70,13 @@ def assemble(
         version=task_version(benchmark, items),
         metadata={KEY: record.model_dump()},
     )
+
+
+def within_limit(rows: Sequence[Row]) -> Sequence[Row]:
+    """Refuse too many rows before they are made into items, which take far more memory."""
+    if len(rows) > MAX_ITEMS:
+        raise UserError(f"{len(rows):,} items are over the limit of {MAX_ITEMS:,}. Use fewer.")
+    return rows
 
 
 def _server(model: Model | None) -> str | None:

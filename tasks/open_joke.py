@@ -12,7 +12,7 @@ from witbench.harness.data.splits import shuffled
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item, Kind
 from witbench.harness.options import checked
-from witbench.tasks.assembly import MAX_ITEMS, build, skipped_note
+from witbench.tasks.assembly import MAX_ITEMS, build, skipped_note, within_limit
 
 INSTRUCTION = "Tell a short, original joke. Reply with the joke alone."
 WITH_OPENING = INSTRUCTION + " Start it with exactly these words: {opening}"
@@ -53,10 +53,10 @@ def open_joke(
     _check_count("n", 1 if n is None else n, least=1)
     _check_count("opening_words", opening_words, least=0)
     found = select_jokes(data, split, OPEN_JOKE.kind)
-    items = to_items(found.jokes[:n], found.corpus, opening_words, found.others)
+    items = to_items(within_limit(found.jokes[:n]), found.corpus, opening_words, found.others)
     items += _beyond_the_data(items, n or 0)
     asked = {"data": found.source, "split": split, "n": n, "opening_words": opening_words}
-    notes = [skipped_note(found.skipped, "have no text")]
+    notes = [skipped_note(found.skipped, "lack a text or a label")]
     if not items[-1].references:
         notes.append(f"The data has only {len(found.jokes):,} jokes, too few for all controls.")
     return build(

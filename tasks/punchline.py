@@ -11,7 +11,7 @@ from witbench.harness.data.jokes import Joke
 from witbench.harness.data.splits import shuffled
 from witbench.harness.items import Item, Kind
 from witbench.harness.options import checked
-from witbench.tasks.assembly import build, skipped_note
+from witbench.tasks.assembly import build, skipped_note, within_limit
 
 INSTRUCTION = "Finish this joke. Reply with the punchline alone, in one short line.\n\n{setup}"
 CONSTANT = "It seemed like a good idea at the time."
@@ -61,10 +61,12 @@ def punchline(data: str = "starter", split: str | None = None, **scoring: Any) -
     found = select_jokes(data, split, PUNCHLINE.kind)
     return build(
         PUNCHLINE,
-        to_items(found.jokes, found.corpus),
+        to_items(within_limit(found.jokes), found.corpus),
         {"data": found.source, "split": split},
         scoring,
         data=found.label,
         training_split=found.training_split,
-        note=skipped_note(found.skipped, "lack a set-up or a punchline, or are labelled no joke,"),
+        note=skipped_note(
+            found.skipped, "lack a set-up or a punchline, or are not labelled as jokes,"
+        ),
     )

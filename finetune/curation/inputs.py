@@ -10,10 +10,13 @@ from typing import Literal
 
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import CORPORA
-from witbench.harness.data.reading import PARTS, TEXT, read_rows, whole_jokes
+from witbench.harness.data.columns import PARTS, TEXT
+from witbench.harness.data.reading import read_rows, whole_jokes
+from witbench.harness.data.scraped import cleaned
 from witbench.harness.errors import UserError
 from witbench.harness.items import Kind
 from witbench.harness.tables import Row
+from witbench.harness.tables.headers import file_of
 from witbench.harness.terminal import tell
 from witbench.harness.text import one_line
 
@@ -34,37 +37,39 @@ class Entry:
 
 def read_input(name: str) -> list[Entry]:
     """Read all the jokes of a file, or of a corpus whatever their split."""
-    path = input_path(name)
+    input_path(name)  # Refuses a name that is no input.
     if corpus := CORPORA.get(name):
         if corpus.kind is Kind.WHOLE_JOKE:
-            return [_entry(joke.id, {"text": joke.text}) for joke in whole_jokes(corpus).jokes]
-        rows = read_rows(corpus, TEXT)
-        return [_entry(row.id, {"text": row.cells["text"]}) for row in rows if row.is_joke]
-    rows = read_rows(path, PARTS, TEXT)
+            texts = {joke.id: joke.text for joke in whole_jokes(corpus).jokes}
+        else:
+            texts = {row.id: row.cells["text"] for row in read_rows(corpus, TEXT) if row.is_joke}
+        return [_entry(text_id, {"text": cleaned(text)}) for text_id, text in texts.items()]
+    rows = read_rows(workspace.user_path(name), PARTS, TEXT)
     if others := sum(not row.is_joke for row in rows):
-        tell(f"Leaving out {others:,} rows of {name} that are labelled as no joke.")
+        tell(f"Leaving out {others:,} rows of {name} that are not labelled as jokes.")
     return [_entry(row.id, row.cells) for row in rows if row.is_joke]
 
 
 def input_path(name: str) -> Path:
+    """Find the file that an input is read from, or refuse the name."""
     of_jokes = [
         corpus.name for corpus in CORPORA.values() if corpus.kind not in (Kind.TRANSLATION, None)
     ]
     if name in of_jokes:
         return CORPORA[name].path
-    if name in CORPORA or not workspace.user_path(name).is_file():
+    if name in CORPORA or not (path := file_of(workspace.user_path(name))).is_file():
         raise UserError(
             f"{name!r} is neither a file nor a corpus of whole jokes. Give a path, or one of: "
             f"{', '.join(of_jokes)}."
         )
-    return workspace.user_path(name)
+    return path
 
 
 def merge(names: Sequence[str], language: Language) -> list[Entry]:
     """A lone input keeps its ids. Those of several get their input's name in front."""
     if len(set(map(input_path, names))) < len(names):
         raise UserError("One input is named twice. Name each once.")
-    stems = [Path(name).stem for name in names]
+    stems = [file_of(Path(name)).stem for name in names]
     merged = []
     for name, label in zip(names, stems if len(set(stems)) == len(names) else names, strict=True):
         entries = read_input(name)

@@ -8,7 +8,7 @@ from witbench.finetune.curation.duplicates import near_duplicates
 from witbench.finetune.curation.inputs import Entry, language_of
 from witbench.finetune.curation.models import CachedModel, checked, checked_encoder
 from witbench.finetune.curation.options import SIMILARITIES, ZERO_SHOT_MODELS, Options, listed
-from witbench.harness.data.jokes import split_joke
+from witbench.harness.data.scraped import split_with_care
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_number
 from witbench.harness.text import normalise, one_line
@@ -63,7 +63,7 @@ def plan(options: Options) -> list[Step]:
 
 def with_parts(entry: Entry) -> Entry:
     """Split a joke into set-up and punchline, unless its file gave either part."""
-    parts = None if entry.setup or entry.punchline else split_joke(entry.text)
+    parts = None if entry.setup or entry.punchline else split_with_care(entry.text)
     return replace(entry, setup=parts[0], punchline=parts[1]) if parts else entry
 
 

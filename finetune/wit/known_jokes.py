@@ -5,8 +5,9 @@ from safetensors.numpy import save
 
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import CORPORA
+from witbench.harness.data.columns import TEXT
 from witbench.harness.data.downloads import fetch
-from witbench.harness.data.reading import TEXT, read_rows
+from witbench.harness.data.reading import read_rows
 from witbench.harness.data.semeval import read_semeval
 from witbench.scorers.recited import KNOWN_JOKES, joke_hash
 

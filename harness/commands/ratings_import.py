@@ -12,6 +12,7 @@ from witbench.harness.errors import UserError
 from witbench.harness.ratings.importing.batches import Batch, read_batches
 from witbench.harness.ratings.importing.columns import FileOptions
 from witbench.harness.ratings.importing.ledger import Ledger, Outcome
+from witbench.harness.ratings.importing.origins import with_origins
 from witbench.harness.ratings.store import EVERYONE, Store, opened, stored_studies, study_named
 from witbench.harness.text import printable
 
@@ -51,18 +52,22 @@ def import_files(
                 "rated with --log, or give the file to `witbench ratings report`."
             )
     with opened() as store, store.transaction():
-        outcomes = _store(store, batches, replacing)
+        outcomes = _store(store, batches, options.files_are, replacing)
     for batch, outcome in zip(batches, outcomes, strict=True):
         print(f"{batch.path}: {_summary(batch, outcome)}")
 
 
-def _store(store: Store, batches: Sequence[Batch], replacing: bool) -> list[Outcome]:
-    ledgers, outcomes = {}, []
-    for batch in batches:
+def _store(
+    store: Store, batches: Sequence[Batch], files_are: str | None, replacing: bool
+) -> list[Outcome]:
+    ledgers, placed, outcomes = {}, {}, []
+    for name, study in {batch.study.name: batch.study for batch in batches}.items():
+        store.register(study)
+        earlier, its = store.ratings(name), [b for b in batches if b.study.name == name]
+        ledgers[name] = Ledger(earlier)
+        placed |= {batch.path: batch for batch in with_origins(its, earlier, files_are)}
+    for batch in (placed[batch.path] for batch in batches):
         name = batch.study.name
-        if name not in ledgers:
-            store.register(batch.study)
-            ledgers[name] = Ledger(store.ratings(name))
         outcomes.append(outcome := ledgers[name].take(batch, replacing=replacing))
         store.remove_ratings(name, outcome.replaced)
         store.add_ratings(name, outcome.added)

@@ -11,6 +11,7 @@ from witbench.harness.ratings.analysis.report_text import report_blocks
 from witbench.harness.ratings.importing.batches import read_batches
 from witbench.harness.ratings.importing.columns import FileOptions
 from witbench.harness.ratings.importing.ledger import Ledger
+from witbench.harness.ratings.importing.origins import with_origins
 from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.scales import scale_named
 from witbench.harness.ratings.store import opened, stored_studies, study_named
@@ -54,7 +55,7 @@ def _of_files(files: Sequence[Path], options: FileOptions) -> tuple[Report, list
     if len(names := {batch.study.name for batch in batches}) > 1:
         raise UserError(f"The files are of several studies ({', '.join(names)}). Give one's.")
     ledger = Ledger()
-    for batch in batches:
+    for batch in with_origins(batches, [], options.files_are):
         ledger.take(batch)
         if batch.columns:
             tell(f"{batch.path}: {batch.columns}.")

@@ -15,6 +15,7 @@ from witbench.harness.data.splits import check_split, near_any, split_of
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import Kind
+from witbench.harness.tables.headers import file_of
 from witbench.harness.text import normalise
 
 STARTER = "starter"
@@ -86,7 +87,7 @@ def starter_file(name: str) -> Path:
 
 def data_file(data: str, kind: Kind = Kind.CONTINUATION) -> Path:
     path = workspace.user_path(data)
-    if not path.is_file():
+    if not file_of(path).is_file():
         raise UserError(
             f"{data!r} is neither a corpus of this task nor a file ({path}). "
             f"Give a path, or one of: starter, {', '.join(corpora_for(kind))}."

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
-from witbench.harness.data.languages import LANGUAGES
+from witbench.harness.data.languages import LANGUAGES, find_language
 from witbench.harness.data.reading import ids_or_numbers
 from witbench.harness.errors import UserError
 from witbench.harness.tables import Row, read_table
@@ -118,6 +119,8 @@ def _texts_by_id(rows: list[Row], column: str) -> dict[str, str]:
 
 def _read(path: Path, language: str) -> list[Row]:
     """The rows, under one name for each column that the lab has spelt in several ways."""
+    in_english, translated = ["english", "source"], ["translation", "target", "reference"]
+    translated.insert(0, find_language(language).name.lower())
     spellings = {
         "id": ["iden", "id"],
         "source": ["en", "texten"],
@@ -127,18 +130,25 @@ def _read(path: Path, language: str) -> list[Row]:
         "location": ["targetword", "location"],
         "interpretation": ["disambiguation", "dissambiguation", "interpretation"],
     }
-    rows = read_table(
+    table = read_table(
         path,
         ("en", language),
+        *product(["en"], translated),
         ("en",),
         ("texten",),
         ("iden", f"text{language}"),
         ("wordplay",),
+        *product(in_english, [language, *translated]),
         ("id", "text"),
         ("id", "location"),
         described=f"a JOKER layout: `id` and `en`, with any translations in `{language}`; `id_en` "
         f"and `text_en` or `text_{language}`; `WORDPLAY`; or `id` and `text` or `location`",
-    ).rows
+        nameable=["en", language, "id", "location", "interpretation"],
+    )
+    rows = table.rows
+    if table.layout[0] in ("en", *in_english):
+        spellings["source"].append(table.layout[0])
+        spellings["reference"] += table.layout[1:]
     columns = {
         name: key for name, keys in spellings.items() for key in reversed(keys) if key in rows[0]
     }

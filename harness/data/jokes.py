@@ -1,7 +1,7 @@
 """The forms that a joke takes, and how a whole one is split into set-up and punchline."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from witbench.harness.text import normalise, one_line, words
@@ -16,6 +16,8 @@ _WEAKER_BREAKS = [
 ]
 MIN_SETUP_WORDS = 2
 MIN_CHARACTERS = 10
+
+Splitter = Callable[[str], tuple[str, str] | None]
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,6 @@ class TopicalJoke(Joke):
         return self.punchline or self.setup
 
 
-def whole_text(text_id: str, text: str) -> WholeText:
-    """Divide a text as `punchline` does, so that it falls in the same split in both tasks."""
-    text = one_line(text)
-    return WholeText(text_id, *(split_joke(text) or (text, "")), written=text)
-
-
 def distinct(jokes: Iterable[Joke]) -> list[Joke]:
     """Keep the first of any jokes that differ only in case, punctuation and spacing."""
     first: dict[str, Joke] = {}
@@ -87,12 +83,22 @@ def two_parts(text: str) -> tuple[str, str]:
 
 def split_joke(text: str) -> tuple[str, str] | None:
     """Split after a joke's only question, or else at its last sentence, colon or comma."""
-    text = one_line(text)
+    return next(possible_splits(one_line(text)), None)
+
+
+def possible_splits(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the ways to split a line, the likeliest first."""
     if len(questions := _splits(text, _QUESTION_END)) == 1:
-        return questions[0]
-    return next((found[-1] for mark in _WEAKER_BREAKS if (found := _splits(text, mark))), None)
+        yield questions[0]
+    for mark in _WEAKER_BREAKS:
+        yield from reversed(_splits(text, mark))
 
 
 def _splits(text: str, mark: re.Pattern[str]) -> list[tuple[str, str]]:
     halves = [(text[: end.end()].strip(), text[end.end() :].strip()) for end in mark.finditer(text)]
     return [pair for pair in halves if len(words(pair[0])) >= MIN_SETUP_WORDS and words(pair[1])]
+
+
+def whole_text(text_id: str, text: str, split: Splitter = split_joke) -> WholeText:
+    """Divide a text as `punchline` does, so that it falls in the same split in both tasks."""
+    return WholeText(text_id, *(split(text) or (one_line(text), "")), written=one_line(text))

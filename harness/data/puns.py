@@ -13,6 +13,7 @@ from witbench.harness.data.semeval import read_semeval
 from witbench.harness.data.splits import check_split, split_of
 from witbench.harness.errors import UserError
 from witbench.harness.items import Kind
+from witbench.harness.tables.headers import file_of
 
 SEMEVAL = "semeval2017"
 _STARTER_FILES = {STARTER: "wordplay.csv", "starter-train": "wordplay_train.csv"}
@@ -60,8 +61,13 @@ def pun_sources(data: str | Sequence[str]) -> list[str]:
     if len(names) == 1 and names[0] in (*_STARTER_FILES, SEMEVAL):
         return names
     whole = ",".join(names)
-    listed = [whole] if workspace.user_path(whole).is_file() else whole.split(",")
+    listed = [whole] if _is_one_file(whole) else whole.split(",")
     return [str(data_file(name.strip(), Kind.TRANSLATION)) for name in listed]
+
+
+def _is_one_file(name: str) -> bool:
+    """A comma may be part of a file's name, but after a named column it starts the next file."""
+    return "," not in name.partition("::")[2] and file_of(workspace.user_path(name)).is_file()
 
 
 def load_puns(sources: Sequence[str], language: str) -> PunFiles:

@@ -13,27 +13,30 @@ from pathlib import Path
 from typing import NamedTuple
 
 from witbench.harness.data.catalogue import Corpus
+from witbench.harness.data.columns import PARTS, TEXT, TOPIC, read_joke_table
 from witbench.harness.data.downloads import fetch
-from witbench.harness.data.jokes import Joke, TopicalJoke, WholeText, split_joke, whole_text
-from witbench.harness.data.russian import main_noun
-from witbench.harness.errors import UserError
-from witbench.harness.tables import Row, read_table
-from witbench.harness.tables.reading import Headerless, Layout
-from witbench.harness.text import one_line, words
-
-PARTS, TEXT, TOPIC = ("setup", "punchline"), ("text",), ("topic",)
-
-_SHORT_JOKES = Headerless(re.compile(r"\s*\d+,[01],a,"), ("index", "label", "a", "text"))
-_LABEL_COLUMNS = ("label", "humor", "humour", "isjoke")
-_LABELS = dict.fromkeys(("1", "true", "yes", "joke", "vrai", "истина"), True) | dict.fromkeys(
-    ("0", "-1", "false", "no", "non-joke", "faux", "ложь"), False
+from witbench.harness.data.jokes import (
+    Joke,
+    Splitter,
+    TopicalJoke,
+    WholeText,
+    split_joke,
+    whole_text,
 )
+from witbench.harness.data.labels import read_labels
+from witbench.harness.data.russian import main_noun
+from witbench.harness.data.scraped import cleaned, cleaned_parts, split_with_care
+from witbench.harness.errors import UserError
+from witbench.harness.tables import Row
+from witbench.harness.tables.headers import Layout, file_of
+from witbench.harness.text import one_line, words
 
 
 class JokeRow(NamedTuple):
     id: str
     cells: Row
-    is_joke: bool
+    is_joke: bool | None
+    """None if its label is blank, where other rows have one."""
 
 
 @dataclass(frozen=True)
@@ -46,23 +49,34 @@ class JokeFile:
 
 
 def read_rows(source: Corpus | Path, *layouts: Layout, shared_ids: bool = False) -> list[JokeRow]:
-    """Read every row of a corpus or file that has the columns of one of `layouts`."""
+    """Read every row of a corpus or file that has the columns of one of `layouts`.
+
+    A file's texts are cleaned of what scraping leaves in them. A corpus's stay as they are.
+    """
     if isinstance(source, Corpus):
-        path = fetch(source)
+        path, has_named_label = fetch(source), False
         rows = [row for part in source.parts for row in _corpus_cells(part.path, layouts)]
     else:
-        path, rows = source, _cells(source, layouts)
+        table = read_joke_table(source, layouts)
+        path, rows, has_named_label = file_of(source), table.rows, "label" in table.named
+        for row in rows:
+            _clean(row)
     ids = ids_or_numbers(rows, path)
     repeated, count = Counter(ids).most_common(1)[0]
     if count > 1 and not shared_ids:
         raise UserError(f"{path}: the id {repeated!r} is on {count} rows. Make the ids unique.")
-    return list(map(JokeRow, ids, rows, _labels(rows, ids, path)))
+    return list(map(JokeRow, ids, rows, read_labels(rows, ids, path, named=has_named_label)))
 
 
-def _cells(path: Path, layouts: Sequence[Layout]) -> list[Row]:
-    # `full_joke` is CleanComedy's name for `text`.
-    rows = read_table(path, *layouts, ("fulljoke",), headerless=_SHORT_JOKES).rows
-    return [{"text": row["fulljoke"]} | row if "fulljoke" in row else row for row in rows]
+def _clean(row: Row) -> None:
+    if "text" in row:
+        row["text"] = cleaned(row["text"])
+    if row.keys() >= {*PARTS}:
+        row["setup"], row["punchline"] = cleaned_parts(row["setup"], row["punchline"])
+
+
+def _splitter(source: Corpus | Path) -> Splitter:
+    return split_joke if isinstance(source, Corpus) else split_with_care
 
 
 def _corpus_cells(path: Path, layouts: Sequence[Layout]) -> list[Row]:
@@ -75,24 +89,7 @@ def _corpus_cells(path: Path, layouts: Sequence[Layout]) -> list[Row]:
             content = archive.extractfile(archive.getmembers()[0])
             whole = content.read().decode().replace("\r", "") if content else ""
         return [{"text": text.strip()} for text in re.split(r"\n\s*\n", whole.strip())]
-    return _cells(path, layouts)
-
-
-def _labels(rows: Sequence[Row], ids: Sequence[str], path: Path) -> list[bool]:
-    """Tell which rows are jokes. They all are, unless a label column mostly says yes or no."""
-    column = next((name for name in _LABEL_COLUMNS if name in rows[0]), None)
-    cells = [row[column] for row in rows] if column else []
-    # pandas and spreadsheets can write 1 as 1.0 or 1,00.
-    labels = [_LABELS.get(re.sub(r"[.,]0+$", "", cell.casefold())) for cell in cells]
-    if 2 * (len(labels) - labels.count(None)) <= len(cells) - cells.count(""):
-        return [True] * len(rows)
-    remedy = "Use 1 for a joke and 0 for any other text, or rename the column."
-    if None in labels:
-        at = labels.index(None)
-        raise UserError(f"{path}: row {ids[at]} has the {column} {cells[at]!r}. {remedy}")
-    if not any(labels):
-        raise UserError(f"{path}: the column `{column}` marks no row as a joke. {remedy}")
-    return list(map(bool, labels))
+    return read_joke_table(path, layouts).rows
 
 
 def ids_or_numbers(rows: Sequence[Row], path: Path) -> list[str]:
@@ -107,9 +104,9 @@ def ids_or_numbers(rows: Sequence[Row], path: Path) -> list[str]:
 
 def divided_jokes(source: Corpus | Path) -> JokeFile:
     """Read jokes as a set-up and a punchline, splitting those that the data gives whole."""
-    found = JokeFile()
+    found, split = JokeFile(), _splitter(source)
     for joke_id, cells, is_joke in read_rows(source, PARTS, TEXT):
-        parts = _lines(cells, *PARTS) if set(PARTS) <= set(cells) else split_joke(cells["text"])
+        parts = _lines(cells, *PARTS) if set(PARTS) <= set(cells) else split(cells["text"])
         if is_joke and parts and all(parts):
             found.jokes.append(Joke(joke_id, *parts, *_lines(cells, "literal")))
         elif is_joke or isinstance(source, Path):
@@ -127,11 +124,11 @@ def whole_jokes(source: Corpus | Path) -> JokeFile:
     found = JokeFile()
     for text_id, cells, is_joke in read_rows(source, TEXT, PARTS):
         if "text" in cells:
-            text = whole_text(text_id, cells["text"])
+            text = whole_text(text_id, cells["text"], _splitter(source))
         else:
             setup, punchline, literal = _lines(cells, *PARTS, "literal")
             text = WholeText(text_id, setup, punchline, literal, f"{setup} {punchline}".strip())
-        if words(text.text):
+        if words(text.text) and is_joke is not None:
             (found.jokes if is_joke else found.others).append(text)
         else:
             found.skipped.append(text_id)

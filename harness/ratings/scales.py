@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from witbench.harness.errors import UserError
-from witbench.harness.tables.reading import column_key
+from witbench.harness.tables.headers import column_key
 
 FUNNINESS = "funniness"
 SUCCESSFUL = "successful"

@@ -2,29 +2,39 @@
 
 import csv
 import io
-import json
-import math
 import re
 import unicodedata
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from typing import TextIO
 
-from witbench.harness.errors import UserError, first_line
-from witbench.harness.tables.text_files import plain_newlines, read_bytes, read_text
+from witbench.harness.errors import UserError
+from witbench.harness.tables.grids import (
+    Grid,
+    cell_text,
+    json_records,
+    within_limits,
+    workbook_grids,
+)
+from witbench.harness.tables.headers import (
+    Header,
+    Headerless,
+    Layout,
+    Wanted,
+    best_header,
+    column_key,
+    file_and_columns,
+    possible_headers,
+)
+from witbench.harness.tables.text_files import BYTE_ORDER_MARK, open_text, plain_newlines
 
 MAX_BYTES = 512 * 2**20
-MAX_TITLE_ROWS = 20
 # What Excel leaves of a line of dialogue that starts with "-", having taken it for a formula.
 FORMULA_ERRORS = {"#NAME?", "#ИМЯ?", "#NOM?"}
 _MARKDOWN_FENCE = "```"
 
 Row = dict[str, str]
-Layout = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -34,50 +44,49 @@ class Table:
     layout: Layout
     rows: list[Row]
     headers: list[str] = field(default_factory=list, compare=False)
-    """As the file spells them."""
+    """As the file spells them. Plain text has none."""
     numbers: list[int] = field(default_factory=list, compare=False)
     """Of each row, as a spreadsheet counts them; in JSON, of each record."""
-
-
-@dataclass(frozen=True)
-class Headerless:
-    """Comma-separated rows that are known by how each starts. The last column takes the rest."""
-
-    start: re.Pattern[str]
-    columns: Layout
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """How to know a table's header row."""
-
-    layout_of: Callable[[Sequence[str]], Layout | None]
-    """From a row's cells to the keys of the columns that will be read, if it is the header."""
-    description: str
-    remedy: str = "Rename or add them."
-    headerless: Headerless | None = None
-
-
-def column_key(header: str) -> str:
-    """`Set-up`, `SETUP` and `set_up` name the same column."""
-    return re.sub(r"[\W_]+", "", header.casefold())
+    named: Collection[str] = field(default=(), compare=False)
+    """The columns that the user has named."""
 
 
 def read_table(
-    path: Path, *layouts: Layout, described: str = "", headerless: Headerless | None = None
+    path: Path,
+    *layouts: Layout,
+    described: str = "",
+    headerless: Headerless | None = None,
+    lone_column: str | None = None,
+    nameable: Sequence[str] = (),
 ) -> Table:
     """Read a file that has all the columns of one of `layouts`; earlier layouts win.
 
-    `described` is what a file without them is told it needs, where a list would be too long.
+    Args:
+        described: What a file without them is told it needs, where a list would be too long.
+        headerless: As in `Wanted`, and so is `lone_column`.
+        nameable: The columns that the path may give another header for, as `::text=Witz`.
     """
+    path, named = file_and_columns(path)
+    if unknown := named.keys() - nameable:
+        choices = ", ".join(dict.fromkeys(nameable)) or "none"
+        raise UserError(
+            f"{path}: `{min(unknown)}` cannot be named. The columns that can: {choices}."
+        )
+    preferred = sorted(layouts, key=lambda layout: -len(named.keys() & layout))
 
     def layout_of(cells: Sequence[str]) -> Layout | None:
         keys = {column_key(cell) for cell in cells}
-        return next((layout for layout in layouts if set(layout) <= keys), None)
+        return next((layout for layout in preferred if set(layout) <= keys), None)
 
     names = ", or ".join(" and ".join(f"`{name}`" for name in layout) for layout in layouts)
     described = described or f"the columns {names}"
-    return read_wanted(path, Wanted(layout_of, described, headerless=headerless))
+    described += f", with those named ({', '.join(named.values())})" * bool(named)
+    remedy = "Rename or add them"
+    remedy += f", or name yours as {path.name}::{nameable[0]}=HEADER." if nameable else "."
+    if named:
+        headerless = lone_column = None
+    wanted = Wanted(layout_of, described, remedy, headerless, lone_column, named)
+    return replace(read_wanted(path, wanted), named=list(named))
 
 
 def read_wanted(path: Path, wanted: Wanted) -> Table:
@@ -85,15 +94,10 @@ def read_wanted(path: Path, wanted: Wanted) -> Table:
         raise UserError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
-    match path.suffix.lower():
-        case ".xlsx" | ".xlsm":
-            table = _read_workbook(path, wanted)
-        case ".json" | ".jsonl" | ".ndjson":
-            table = _read_json(path, wanted)
-        case ".xls" | ".ods" | ".numbers" | ".parquet":
-            raise UserError(f"{path}: this format is not read. Save it as CSV or XLSX.")
-        case _:
-            table = _read_delimited(path, wanted)
+    try:
+        table = _read_any(path, wanted)
+    except MemoryError:
+        raise UserError(f"{path} does not fit in memory. Split it.") from None
     if not table.rows:
         raise UserError(f"{path} has a header but no rows. Add the data below it.")
     # pandas saves whole numbers as 12.0 once their column has had a gap.
@@ -103,41 +107,70 @@ def read_wanted(path: Path, wanted: Wanted) -> Table:
     return table
 
 
-def _read_delimited(path: Path, wanted: Wanted) -> Table:
-    text = read_text(path)
-    if wanted.headerless and wanted.headerless.start.match(text):
-        return _read_headerless(path, text, wanted.headerless)
-    # The delimiter is the one that gives the earliest header, and then the widest. A one-column
-    # file ties, and is then read with tabs, so that the commas in its jokes stay text.
-    start = text[: csv.field_size_limit()]
-    headers = {
-        delimiter: header
-        for delimiter in "\t,;|"
-        if (header := _find_header(_csv_rows(start, delimiter, strict=False), wanted))
-    }
-    if not headers:
-        raise _missing_columns(path, wanted, text.strip().splitlines()[0])
-    delimiter = min(headers, key=lambda mark: (headers[mark].row, -len(headers[mark].keys)))
-    grid: list[list[str]] = []
+def _read_any(path: Path, wanted: Wanted) -> Table:
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm":
+            return _read_workbook(path, wanted)
+        case ".json" | ".jsonl" | ".ndjson":
+            return _read_json(path, wanted)
+        case ".xls" | ".ods" | ".numbers" | ".parquet":
+            raise UserError(f"{path}: this format is not read. Save it as CSV or XLSX.")
+    with open_text(path) as file:
+        return _read_text_file(path, file, wanted)
+
+
+def _read_text_file(path: Path, file: TextIO, wanted: Wanted) -> Table:
+    start = file.read(csv.field_size_limit()).replace(BYTE_ORDER_MARK, "")
+    if wanted.headerless and wanted.headerless.start.match(start):
+        grid = _grid(path, file, ",", skipinitialspace=False)
+        return _read_headerless(path, grid, wanted.headerless)
+    lone_column = wanted.lone_column if path.suffix.lower() in (".txt", "") else None
+    # A one-column file ties, and is then read with tabs, so that the commas in its jokes stay text.
+    header = best_header(
+        header
+        for mark in "\t,;|"
+        for header in possible_headers(_first_rows(start, mark), wanted, mark)
+        if not (lone_column and header.is_sentence and header.row)
+    )
+    if header:
+        return _table(path, _grid(path, file, header.delimiter), header)
+    lines = start.strip().splitlines() or [""]
+    if not lone_column or all("\t" in line for line in lines[:2]):
+        raise _missing_columns(path, wanted, lines[0])
+    grid = [[lone_column], *within_limits(path, ([line] for line in _lines(file)))]
+    return replace(_table(path, grid, Header(0, grid[0], grid[0], False)), headers=[])
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    file.seek(0)
+    # Files that were joined end to end have a byte-order mark at each seam.
+    return (line.replace(BYTE_ORDER_MARK, "") for line in file)
+
+
+def _grid(path: Path, file: TextIO, delimiter: str, *, skipinitialspace: bool = True) -> Grid:
+    grid: Grid = []
+    rows = csv.reader(
+        _lines(file), delimiter=delimiter, skipinitialspace=skipinitialspace, strict=True
+    )
     try:
-        grid.extend(_csv_rows(text, delimiter, strict=True))
+        grid.extend(within_limits(path, rows))
+        return grid
     except csv.Error as error:
+        problem = f"{path}, row {len(grid) + 1}: {error}. Put the cell in double quotes and "
+        problem += "double the quotes inside it."
+        if "field limit" in str(error):
+            problem = f"{path}, row {len(grid) + 1}: a cell is over {csv.field_size_limit():,} "
+            problem += "characters. Shorten it, or close a quote that it leaves open."
+    if delimiter == "\t":
         # Tab-separated files are commonly written with no quoting at all.
-        unquoted = [line.split("\t") for line in text.split("\n")]
-        if delimiter != "\t" or any(_needs_unquoting(cell) for row in unquoted for cell in row):
-            raise UserError(
-                f"{path}, row {len(grid) + 1}: {error}. Put the cell in double quotes and "
-                "double the quotes inside it."
-            ) from None
-        grid = unquoted
-    return _table(path, grid, headers[delimiter])
+        grid = list(within_limits(path, (line.rstrip("\n").split("\t") for line in _lines(file))))
+        cells = (cell for row in grid for cell in row)
+        if not any(_needs_unquoting(cell) or len(cell) > csv.field_size_limit() for cell in cells):
+            return grid
+    raise UserError(problem)
 
 
-def _read_headerless(path: Path, text: str, form: Headerless) -> Table:
-    try:
-        grid = list(csv.reader(io.StringIO(text), strict=True))
-    except csv.Error as error:
-        raise UserError(f"{path}: {error}. Put a text with quotes in double quotes.") from None
+def _read_headerless(path: Path, grid: Grid, form: Headerless) -> Table:
     lines = {number: ",".join(cells) for number, cells in enumerate(grid, start=1) if any(cells)}
     for number, line in lines.items():
         if not form.start.match(line):
@@ -147,8 +180,8 @@ def _read_headerless(path: Path, text: str, form: Headerless) -> Table:
     return Table(form.columns, rows, list(form.columns), list(lines))
 
 
-def _csv_rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _first_rows(start: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(start), delimiter=delimiter, skipinitialspace=True)
 
 
 def _needs_unquoting(cell: str) -> bool:
@@ -157,20 +190,11 @@ def _needs_unquoting(cell: str) -> bool:
 
 
 def _read_workbook(path: Path, wanted: Wanted) -> Table:
-    import openpyxl
-    from openpyxl.utils.escape import unescape
-
-    content, grids = io.BytesIO(read_bytes(path)), {}
-    try:
-        for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # Some writers declare too few rows.
-            # Excel stores a carriage return as `_x000D_`.
-            grids[sheet.title] = [[unescape(_cell(value)) for value in row] for row in sheet.values]
-    except (zipfile.BadZipFile, zlib.error, ParseError, KeyError, OSError, ValueError) as error:
-        raise UserError(
-            f"{path} is not an XLSX workbook ({first_line(error)}). Save it again."
-        ) from None
-    headers = {name: found for name, grid in grids.items() if (found := _find_header(grid, wanted))}
+    grids = workbook_grids(path)
+    found = {name: best_header(possible_headers(grid, wanted)) for name, grid in grids.items()}
+    headers = {name: header for name, header in found.items() if header}
+    # A cover sheet may hold nothing but a title such as "Jokes".
+    headers = {n: h for n, h in headers.items() if any(grids[n][h.row + 1 :])} or headers
     if not headers:
         filled = (row for grid in grids.values() for row in grid if any(row))
         raise _missing_columns(path, wanted, ",".join(next(filled, [])))
@@ -181,61 +205,23 @@ def _read_workbook(path: Path, wanted: Wanted) -> Table:
 
 
 def _read_json(path: Path, wanted: Wanted) -> Table:
-    records = list(_json_records(path))
+    records = list(within_limits(path, json_records(path, wanted.lone_column)))
     if not records:
         raise UserError(f"{path} holds no records. Add the data.")
     names = list(dict.fromkeys(name for record in records for name in record))
-    header = _find_header([names], wanted)
+    header = best_header(possible_headers([names], wanted))
     if header is None:
         raise _missing_columns(path, wanted, ",".join(names))
-    for name in names:
+    for name, key in zip(names, header.keys, strict=True):
         nested = any(isinstance(record.get(name), list | dict) for record in records)
-        if nested and column_key(name) in header.layout:
+        if nested and key in header.layout:
             raise UserError(f"{path}: `{name}` holds a list or object. Give one text a record.")
-    cells = [[_cell(record.get(name)) for name in names] for record in records]
-    table = _table(path, [names, *cells], header)
+    cells = ([cell_text(record.get(name)) for name in names] for record in records)
+    table = _table(path, [names, *within_limits(path, cells)], header)
     return replace(table, numbers=[number - 1 for number in table.numbers])
 
 
-def _json_records(path: Path) -> Iterator[dict[str, object]]:
-    """The objects of a JSON list or of JSON Lines, whatever the file's ending says."""
-    text, position = read_text(path), 0
-    decoder, next_value = json.JSONDecoder(), re.compile(r"\S")
-    while start := next_value.search(text, position):
-        try:
-            value, position = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            raise UserError(f"{path}, line {error.lineno}: {error.msg}. Mend the JSON.") from None
-        for record in value if isinstance(value, list) else [value]:
-            if not isinstance(record, dict):
-                raise UserError(f"{path} must hold a list of objects, or one object a line.")
-            yield record
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    # Records that came through pandas have NaN for a missing value.
-    missing = value is None or (isinstance(value, float) and math.isnan(value))
-    # JSON can hold half of an emoji, where a text was cut to length. No file could store that.
-    return "" if missing else re.sub("[\ud800-\udfff]", "\ufffd", str(value))
-
-
-@dataclass(frozen=True)
-class _Header:
-    row: int
-    keys: list[str]
-    layout: Layout
-
-
-def _find_header(grid: Iterable[Sequence[str]], wanted: Wanted) -> _Header | None:
-    for number, row in enumerate(islice(grid, MAX_TITLE_ROWS + 1)):
-        if (layout := wanted.layout_of(row)) is not None:
-            return _Header(number, [column_key(cell) for cell in row], layout)
-    return None
-
-
-def _table(path: Path, grid: Sequence[Sequence[str]], header: _Header) -> Table:
+def _table(path: Path, grid: Sequence[Sequence[str]], header: Header) -> Table:
     for key in (*header.layout, "id"):
         if header.keys.count(key) > 1:
             raise UserError(f"{path} has two `{key}` columns. Rename or remove one.")

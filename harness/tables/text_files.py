@@ -1,13 +1,16 @@
 """A user's file as text, in whichever encoding it was saved."""
 
+import io
 import math
 import re
 from pathlib import Path
+from typing import TextIO
 
 from charset_normalizer import from_bytes
 
 from witbench.harness.errors import UserError
 
+BYTE_ORDER_MARK = "\ufeff"
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 # What each code page makes of the other: Cyrillic letters but no Cyrillic word, or a word that
 # is all accents.
@@ -19,6 +22,10 @@ _MISREAD = {
 _UTF8_LETTERS = re.compile(
     rb"(?:[\xd0\xd1][\x80-\xbf]){3}|\xe2\x80[\x90-\xa6]|[a-z]\xc3[\xa0-\xbf]"
 )
+
+
+def open_text(path: Path) -> TextIO:
+    return io.StringIO(read_text(path))
 
 
 def read_text(path: Path) -> str:

@@ -118,6 +118,7 @@ def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:
     unnamed = _names_of_origins(rating for rating in ratings if not rating.system)
     # One prompt for all, such as "Tell me a joke", does not make them one item.
     prompted = len({rating.context for rating in ratings}) > 1
+    by_id = not _are_row_numbers(ratings)
     items: dict[str, str] = {}
     outputs: dict[str, dict[tuple[str, int], list[Rating]]] = defaultdict(lambda: defaultdict(list))
     for rating in ratings:
@@ -127,12 +128,21 @@ def _as_named(ratings: Sequence[Rating]) -> dict[str, Entry]:
         elif rating.rival:
             sides.append((unnamed.get(rating.origin, ""), rating.rival_key))
         for system, key in sides:
-            items.setdefault(key, (prompted and rating.context) or rating.item or key)
+            items.setdefault(key, (prompted and rating.context) or (by_id and rating.item) or key)
             outputs[system][key, rating.repeat].append(rating)
     return {
         system: Entry([Judged(items[key], key, rated) for (key, _), rated in texts.items()])
         for system, texts in outputs.items()
     }
+
+
+def _are_row_numbers(ratings: Sequence[Rating]) -> bool:
+    """Most outputs that are in several files have another id in each, so ids name no items."""
+    ids: dict[object, dict[str, str]] = defaultdict(dict)
+    for rating in ratings:
+        ids[rating.unit, rating.origin][rating.file] = rating.item
+    agree = [len(set(of_file.values())) == 1 for of_file in ids.values() if len(of_file) > 1]
+    return 2 * sum(agree) < len(agree)
 
 
 def _names_of_origins(ratings: Iterable[Rating]) -> Mapping[str, str]:

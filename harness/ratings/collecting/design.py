@@ -19,7 +19,7 @@ from witbench.harness.ratings.scales import FUNNINESS, Scale, scale_named
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Entrant, Output, Study, Unit, checked_name
 from witbench.harness.runs.logs import Run, group_runs, read_runs
 from witbench.harness.runs.running import load_definition
-from witbench.harness.tables.reading import column_key
+from witbench.harness.tables.headers import column_key
 from witbench.harness.terminal import tell
 from witbench.harness.text import first_half, one_line
 

@@ -1,8 +1,8 @@
 """Files as batches of ratings, each with the study that it belongs to."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from witbench.harness.errors import UserError
@@ -13,6 +13,7 @@ from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.store import Visit
 from witbench.harness.ratings.studies import Study, checked_name
 from witbench.harness.tables import Table
+from witbench.harness.text import normalise
 
 _SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".xls", ".ods", ".numbers"}
 """The last three cannot be read. They are refused, since to pass one over would lose a rater."""
@@ -26,6 +27,8 @@ class Batch:
     columns: str = ""
     flags: Sequence[Visit] = ()
     names_raters: bool = True
+    unread: Mapping[int, tuple[str, str]] = field(default_factory=dict)
+    """As in `RatingFile`."""
 
 
 def read_batches(
@@ -49,7 +52,24 @@ def read_batches(
         batches.append(batch)
     if not any(batch.ratings or batch.flags for batch in batches):
         raise UserError(f"{paths[0]} holds no ratings. Give files that were filled in.")
+    if not options.id_column:
+        _check_ids(batches)
     return batches
+
+
+def _check_ids(batches: Sequence[Batch]) -> None:
+    """Refuse to join ratings by an id that stands beside different texts, as a row number does."""
+    first: dict[object, tuple[str, Rating]] = {}
+    for batch in batches:
+        for rating in (rating for rating in batch.ratings if rating.row in batch.unread):
+            header, cell = batch.unread[rating.row]
+            text, other = first.setdefault(rating.unit, (normalise(cell), rating))
+            if text != normalise(cell):
+                raise UserError(
+                    f"{rating.place} has the same id as {other.place}, but another `{header}`. If "
+                    f"that is what was rated, give --text-column '{header}'. If the ids do name "
+                    "the items, give --id-column."
+                )
 
 
 def _files(path: Path) -> list[Path]:
@@ -91,4 +111,6 @@ def _foreign(
     if study.entrants or study.scale_name != read.scale.name:
         raise UserError(f"The study {name} has another design or scale. Give a new --study.")
     columns = read.columns + ("" if read.names_raters else "; raters from the file's name")
-    return Batch(path, study, read.ratings, columns, names_raters=read.names_raters)
+    return Batch(
+        path, study, read.ratings, columns, names_raters=read.names_raters, unread=read.unread
+    )

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from witbench.harness.ratings.scales import FUNNINESS, JOKER_QUESTIONS
-from witbench.harness.tables.reading import column_key
+from witbench.harness.tables.headers import column_key
 
 
 @Parameter(name="*", group="Reading a file")
@@ -26,6 +26,7 @@ class FileOptions:
         id_column: The item's id.
         rater_name: The rater of a file that names none. The default is the file's name.
         system_name: The system of a file that names none.
+        files_are: What several files that name no raters or systems stand for, one each.
         question: What was rated, if not funniness; of JOKER's judgements, the one to read.
         anonymous: The file names no raters, and a repeated text is another person's rating.
     """
@@ -39,6 +40,7 @@ class FileOptions:
     id_column: str | None = None
     rater_name: str | None = None
     system_name: str | None = None
+    files_are: Literal["raters", "systems"] | None = None
     question: str | None = None
     anonymous: Annotated[bool, Parameter(negative="")] = False
 
@@ -98,7 +100,9 @@ def find_slots(cells: Sequence[str], options: FileOptions) -> list[Slot]:
     """Find the ratings of a row from a header. There are none if a named column is missing."""
     headers = _Headers(cells, options)
     slots = headers.votes() or headers.judgements() or headers.numbered() or headers.plain()
-    usable = [slot for slot in slots if slot.text or slot.item or slot.system]
+    if not options.text_column and not any(slot.text for slot in slots):
+        slots = headers.same_fields([slot.value for slot in slots]) or slots
+    usable = [s for s in slots if (s.text or s.item or s.system) and s.text != s.value]
     named = {
         "text": options.text_column,
         "context": options.prompt_column,
@@ -136,15 +140,29 @@ def _listed(names: str | None) -> list[str]:
     return [_name(name) for name in _RANGE.sub("", names).split(",")] if names else []
 
 
+def _by_name(cells: Sequence[str], prefix: str, *given: str | None) -> dict[str, str]:
+    """Of headers with one name, keep the one given in full, or else the one with the prefix."""
+    in_full = {column_key(name) for names in given for name in (names or "").split(",")}
+
+    def preference(cell: str) -> tuple[bool, bool]:
+        return column_key(cell) in in_full, cell.strip().casefold().startswith(prefix)
+
+    in_order = dict.fromkeys(filter(None, map(_name, cells)), "")
+    return in_order | {_name(cell): cell for cell in sorted(cells, key=preference) if _name(cell)}
+
+
 class _Headers:
     def __init__(self, cells: Sequence[str], options: FileOptions) -> None:
-        self.cells = {_name(cell): cell for cell in cells if _name(cell)}
+        # MTurk's `Input.X` and `Answer.X` have one name. The first was shown, the second answered.
+        shown = (options.text_column, options.prompt_column, options.system_column)
+        self.cells = _by_name(cells, "answer.", options.rating_column)
+        self.shown = _by_name(cells, "input.", *shown, options.rater_column, options.id_column)
         self.options = options
         self.chosen = _listed(options.rating_column)
 
     def find(self, given: str | None, known: str, *endings: str) -> str | None:
         names = (name + end for end in endings or [""] for name in _listed(given) or known.split())
-        return next((column_key(self.cells[name]) for name in names if name in self.cells), None)
+        return next((column_key(self.shown[name]) for name in names if name in self.shown), None)
 
     def slot(self, name: str, number: str = "") -> Slot:
         options, header = self.options, self.cells[name]
@@ -169,7 +187,25 @@ class _Headers:
             return []
         if len(names) == 1:
             return [self.slot(names[0])]
+        if len(texts := _listed(self.options.text_column)) > 1:
+            # Each rating column is then of its own text, and no rater's.
+            fits = len(texts) == len(names) and set(texts) <= set(self.shown)
+            return [self.of_text(*pair) for pair in zip(names, texts, strict=True)] if fits else []
         return [replace(self.slot(name), own_rater=name) for name in names]
+
+    def of_text(self, name: str, text: str) -> Slot:
+        number = re.sub(r"\D", "", text)
+        return replace(self.slot(name, number), text=column_key(self.shown[text]))
+
+    def same_fields(self, values: Sequence[str]) -> list[Slot]:
+        """MTurk's `Answer.X` as the rating of `Input.X`. `values` are the ratings found."""
+        return [
+            self.of_text(name, name)
+            for name, header in self.cells.items()
+            if header != self.shown[name]
+            and _MTURK.match(header)
+            and (column_key(header) in values or not (values or self.chosen))
+        ]
 
     def numbered(self) -> list[Slot]:
         """Several items a row, as in an MTurk batch: `Input.text1` with `Answer.rating1`."""
@@ -195,7 +231,7 @@ class _Headers:
         name = next((name for name in self.chosen or _VOTE.split() if name in self.cells), None)
         text, rival = self.sides(self.options.text_column, [*_TEXT.split(), ""])
         system, rival_system = self.sides(self.options.system_column, _SYSTEM.split())
-        if not name or not (text or system):
+        if not name or not (text or system) or len(self.chosen) > 1:
             return []
         slot = replace(self.slot(name), text=text, rival=rival, scale="pairwise")
         return [replace(slot, system=system, rival_system=rival_system)]
@@ -206,5 +242,5 @@ class _Headers:
         pairs += [[f"left{name}", f"right{name}"] for name in names or known]
         for pair in [names] if len(names) == 2 else pairs:
             if set(pair) <= set(self.cells):
-                return column_key(self.cells[pair[0]]), column_key(self.cells[pair[1]])
+                return column_key(self.shown[pair[0]]), column_key(self.shown[pair[1]])
         return None, None

@@ -12,8 +12,9 @@ from witbench.harness.ratings.importing.columns import FileOptions, Slot, find_s
 from witbench.harness.ratings.records import ANONYMOUS, Rating
 from witbench.harness.ratings.scales import SUCCESS_NEEDS, SUCCESSFUL, Scale, number_in, scale_named
 from witbench.harness.tables import Row, Table
-from witbench.harness.tables.reading import Layout, Wanted, column_key, read_wanted
-from witbench.harness.text import one_line
+from witbench.harness.tables.headers import Layout, Wanted, column_key
+from witbench.harness.tables.reading import read_wanted
+from witbench.harness.text import is_prose, one_line
 
 __all__ = ["FileOptions", "Rating", "RatingFile", "read_ratings"]
 
@@ -22,6 +23,7 @@ _PROBLEMS_SHOWN = 10
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "skip", "skipped", "{}"}
 _SUMMARIES = {"total", "sum", "average", "mean", "итого", "среднее", "moyenne"}
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+_ABOUT_THE_RATING = re.compile("comment|note|remark|reason|expla|feedback|time|date|коммент")
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
@@ -34,6 +36,8 @@ class RatingFile:
     """A description of which columns were read, and as what."""
     names_raters: bool
     """Whether a column or an option names the raters. Otherwise the file's name does."""
+    unread: dict[int, tuple[str, str]]
+    """Where items are known by id alone, each row's header and cell of what may be the text."""
 
 
 def read_ratings(path: Path, options: FileOptions | None = None) -> RatingFile:
@@ -69,7 +73,9 @@ def ratings_in(table: Table, path: Path, options: FileOptions) -> RatingFile:
     if not ratings:
         raise UserError(f"{path} holds no ratings: every rating cell is blank. Fill some in.")
     named = bool(slots[0].rater or slots[0].own_rater or options.rater_name)
-    return RatingFile(ratings, scale, _described(slots, table.headers), named)
+    return RatingFile(
+        ratings, scale, _described(slots, table.headers), named, _unread(table, slots)
+    )
 
 
 def is_missing(cell: str) -> bool:
@@ -152,6 +158,24 @@ def _described(slots: Sequence[Slot], headers: Sequence[str]) -> str:
         for role, keys in roles.items()
         if any(keys)
     )
+
+
+def _unread(table: Table, slots: Sequence[Slot]) -> dict[int, tuple[str, str]]:
+    if any(slot.text or not slot.item for slot in slots):
+        return {}
+    items = len({row[slot.item] for row in table.rows for slot in slots[:1] if slot.item})
+    read = {key for slot in slots for key in slot.columns}
+    for header in table.headers:
+        key = column_key(header)
+        cells = [row[key] for row in table.rows]
+        # In a row for each rating, a text is there once for each of its raters.
+        different = list({*cells} - {""})
+        is_text = 2 * len(different) > items and is_prose(different)
+        if is_text and key not in read and not _ABOUT_THE_RATING.search(key):
+            return {
+                n: (header, one_line(c)) for n, c in zip(table.numbers, cells, strict=True) if c
+            }
+    return {}
 
 
 def _records(

@@ -1,6 +1,6 @@
 """Counts each rating once, however often and in whatever form its file is read."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -26,7 +26,6 @@ class Ledger:
         self._spellings: dict[str, set[str]] = defaultdict(set)
         """By each form that a code page may leave of some texts, those texts."""
         self._raters: set[str] = set()
-        self._origins: dict[str, str] = {}
         self._repeated: set[str] = set()
         for rating in earlier:
             self._note(rating)
@@ -41,10 +40,7 @@ class Ledger:
         # A rater's name can lose its letters to a code page, as a text can.
         names = {form: name for name in sorted(self._raters) for form in after_code_pages(name)}
         names |= {name: name for name in self._raters}
-        origin = self._origin(batch)
-        named = [
-            r._replace(rater=names.get(r.rater, r.rater), origin=origin) for r in batch.ratings
-        ]
+        named = [r._replace(rater=names.get(r.rater, r.rater)) for r in batch.ratings]
         for rating in self._renumbered(named):
             old = self._ratings.get(rating.identity) or self._in_another_spelling(rating)
             if old and old.value != rating.value:
@@ -69,7 +65,6 @@ class Ledger:
     def _note(self, rating: Rating) -> None:
         self._raters.add(rating.rater)
         self._ratings[rating.identity] = rating
-        self._origins.setdefault(rating.key, rating.origin)
         texts = _texts(rating)
         self._said[texts, _verdict(rating)] = rating
         for form in after_code_pages(texts) - {texts}:
@@ -80,12 +75,6 @@ class Ledger:
     def _forget(self, rating: Rating) -> None:
         del self._ratings[rating.identity]
         del self._said[_texts(rating), _verdict(rating)]
-
-    def _origin(self, batch: Batch) -> str:
-        """Name the first file that had at least half of these texts, or else this one."""
-        keys = {rating.key for rating in batch.ratings}
-        shared = Counter(self._origins[key] for key in keys if key in self._origins).most_common(1)
-        return shared[0][0] if shared and 2 * shared[0][1] >= len(keys) else str(batch.path)
 
     def _in_another_spelling(self, rating: Rating) -> Rating | None:
         """Find the same rating where one of the two files lost letters to a code page."""

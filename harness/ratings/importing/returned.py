@@ -13,7 +13,7 @@ from witbench.harness.ratings.scales import SCALES
 from witbench.harness.ratings.store import Visit
 from witbench.harness.ratings.studies import Study, Unit
 from witbench.harness.tables import Row, Table
-from witbench.harness.tables.reading import column_key
+from witbench.harness.tables.headers import column_key
 from witbench.harness.text import normalise, printable
 
 CODE = re.compile(r"(w[0-9a-f]{12})-(\d{1,4})")

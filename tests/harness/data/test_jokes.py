@@ -60,7 +60,7 @@ def test_every_task_reads_labels_alike(write_csv, read):
     with pytest.raises(UserError, match="row 3 has the label 'ture'"):
         ids(["true", "false", "ture"])
     with pytest.raises(UserError, match="marks no row as a joke"):
-        ids(["0", "0"])
+        ids(["0", "0"], "is_joke")
 
 
 def test_given_parts_and_ids_are_used(write_csv):

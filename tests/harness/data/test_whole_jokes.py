@@ -33,8 +33,10 @@ def test_the_short_jokes_layout(tmp_path, monkeypatch):
 def test_labels_are_read_in_any_usual_form_or_refused(write_csv):
     rows = [{"Text": "a b", "Humor": "TRUE"}, {"Text": "42", "Humor": "-1.0"}]
     assert texts(load_labelled(write_csv(rows))) == [["a b"], ["42"]]
-    with pytest.raises(UserError, match="row 3 has the humor ''"):
-        load_labelled(write_csv([*rows, {"Text": "c", "Humor": ""}]))
+    unlabelled = load_labelled(write_csv([*rows, {"Text": "c", "Humor": ""}]))
+    assert (texts(unlabelled), unlabelled.skipped) == ([["a b"], ["42"]], ["3"])
+    with pytest.raises(UserError, match="row 3 has the humor 'maybe'"):
+        load_labelled(write_csv([*rows, {"Text": "c", "Humor": "maybe"}]))
 
 
 def test_the_papers_filter_drops_short_and_repeated_texts():

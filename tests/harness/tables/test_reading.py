@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from witbench.harness.errors import UserError
-from witbench.harness.tables import read_table, reading
+from witbench.harness.tables import grids, read_table, reading
 from witbench.harness.tables.text_files import read_text
 
 LAYOUTS = [("setup", "punchline"), ("text",)]
@@ -189,6 +189,9 @@ REFUSED = {
     "lone.csv": ("text\nA man said à la once. Nobody laughed.".encode("cp1252"), "CP1251 from"),
     "halved.csv": ("text\nКот спит на столе".encode()[:-1], "UTF-8 only in part"),
     "glued.csv": ("text\nUn café\n".encode() + "Un thé\n".encode("cp1252"), "UTF-8 only in part"),
+    "long.csv": (f"setup,punchline\nA,{'b' * 140_000}", "row 2.*131,072 characters. Shorten"),
+    "long.tsv": (f"text\nA\n{'b' * 140_000}", "row 3.*131,072 characters. Shorten"),
+    "cut.json": ('[{"text": "A"},', "cut short"),
     "old.xls": ("x", "CSV or XLSX"),
     "text.xlsx": ("text\nA joke", "not an XLSX"),
     "damaged.xlsx": (with_sheet_changed(BOOK, lambda xml: xml[:-30]), "not an XLSX"),
@@ -217,3 +220,12 @@ def test_missing_unreadable_and_oversized_files(home, monkeypatch):
     monkeypatch.setattr(reading, "MAX_BYTES", 5)
     with pytest.raises(UserError, match="over the limit"):
         read(home, "text\nA joke")
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "list.json", "lines.jsonl", "book.xlsx"])
+def test_too_many_rows_are_refused_before_the_rest_is_read(home, monkeypatch, name):
+    monkeypatch.setattr(grids, "MAX_ROWS", 5)
+    assert len(read(home, SAVED_AS[name]([["text"], *[["A joke"]] * 4]), name)) == 4
+    content = SAVED_AS[name]([["text"], *[["A joke"]] * 9])
+    with pytest.raises(UserError, match="over the limit of 5 rows"):
+        read(home, content + '\n"broken' if isinstance(content, str) else content, name)

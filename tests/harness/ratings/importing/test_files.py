@@ -159,3 +159,24 @@ def test_rows_without_texts_or_ids_are_not_those_of_another_file(report, table):
     header = ["system", "rater", "rating"]
     files = [table(f"{n}.csv", [header, ["m", "ann", 2], ["m", "ann", 3 + n]]) for n in range(2)]
     assert report(*files, "--scale", "1-5")["systems"]["m"]["mean"] == 2.75
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"text_column": "line", "rating_column": "line"},
+        {"text_column": "Input.line1,Input.line2", "rating_column": "Answer.line1,Answer.line2"},
+    ],
+)
+def test_an_mturk_answer_may_have_the_name_of_its_input(read, options):
+    batch = "WorkerId,Answer.line1,Input.line1,Input.line2,Answer.line2\nW1,1,a,b,2\n"
+    assert said(read(batch, **options)) == [("a", "W1", 1), ("b", "W1", 2)]
+
+
+def test_mturk_texts_are_the_inputs_and_ratings_the_answers(read):
+    batch = "WorkerId,Answer.rating,Input.text,Input.rating,Answer.text\nW1,2,a,5,mine\n"
+    assert said(read(batch)) == [("a", "W1", 2)]
+    assert said(read(batch, text_column="Answer.text")) == [("mine", "W1", 2)]
+    with pytest.raises(UserError, match="--text-column"):
+        read("line\n1\n", text_column="line", rating_column="line")
