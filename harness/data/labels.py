@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,8 +36,11 @@ def read_labels(
     """
     names = "label" if named else f"label {_ABOUT_JOKES} {_ABOUT_ANYTHING} {_IN_WORDS_ONLY}"
     for column in (name for name in names.split() if name in rows[0]):
-        # pandas and spreadsheets can write 1 as 1.0 or 1,00.
-        cells = [re.sub(r"[.,]0+$", "", row[column].casefold()) for row in rows]
+        # A row with nothing but an id and a label, such as a total, has no text to mark.
+        cells = [
+            _plain(row[column]) if any(row[key] for key in row.keys() - {"id", column}) else ""
+            for row in rows
+        ]
         meaning = {cell: _meaning(cell, column) for cell in set(cells)}
         unknown = [cell for cell in cells if meaning[cell] is None and cell not in _BLANK]
         filled = sum(cell not in _BLANK for cell in cells)
@@ -62,6 +66,11 @@ def read_labels(
     return [True] * len(rows)
 
 
+def _plain(cell: str) -> str:
+    """pandas and spreadsheets can write 1 as 1.0, 1,00 or 1.00E+00."""
+    return re.sub(r"([.,]0+)?(e\+?0+)?$", "", unicodedata.normalize("NFKC", cell).casefold())
+
+
 def _meaning(cell: str, column: str) -> bool | None:
     if cell in (*_YES.split(), *_NO.split()) and column not in _IN_WORDS_ONLY.split():
         return cell in _YES.split()
@@ -72,4 +81,5 @@ def _meaning(cell: str, column: str) -> bool | None:
 def _is_something_else(unknown: Sequence[str], filled: int) -> bool:
     """It holds categories or texts, or scores on a scale that goes past 1."""
     is_scale = all(map(_NUMBER.fullmatch, unknown)) and len(unknown) >= _STRAY_SHARE * filled
-    return 2 * len(unknown) >= filled or is_scale
+    is_lone_slip = len(unknown) == 1 and unknown[0].isdigit() and unknown[0] != "2"
+    return 2 * len(unknown) >= filled or (is_scale and not is_lone_slip)

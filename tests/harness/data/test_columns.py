@@ -80,6 +80,7 @@ def test_puns_under_other_names(write_csv):
     ("column", "labels", "named", "jokes"),
     [
         ("label", "1,0,", "", "1"),
+        ("label", "1.00E+00,0,\uff11", "", "13"),
         ("is_humor", "0,1,NA", "", "2"),
         ("class", "Not funny,Funny,Funny", "", "23"),
         ("type", "non-joke,joke,joke", "", "23"),
@@ -97,6 +98,10 @@ def test_puns_under_other_names(write_csv):
 def test_which_rows_the_labels_keep(write_csv, column, labels, named, jokes):
     path = write_csv([{"text": WHOLE[0], column: label} for label in labels.split(",")])
     assert "".join(joke.id for joke in load_jokes(f"{path}{named}").jokes) == jokes
+
+
+def test_a_total_does_not_turn_the_labels_off(read):
+    assert read("a.csv", f"id,text,label\n1,{WHOLE[0]},1\n2,{WHOLE[1]},0\nTotal,,2") == JOKES[:1]
 
 
 def test_one_stray_number_does_not_turn_the_labels_off(write_csv):
