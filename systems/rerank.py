@@ -6,6 +6,7 @@ from typing import Literal
 from inspect_ai.log import transcript
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from witbench.harness.answers.reasoning import without_reasoning
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import plain_errors
 from witbench.harness.options import checked
@@ -68,7 +69,7 @@ async def _listed(drafter: Drafter, n: int) -> list[Draft]:
         return [reply]
     if not reply.is_from_chat:
         raise UserError("Only a chat model can be asked for a list. Use `method=sample`.")
-    text = reply.output.completion.rpartition("</think>")[2]
+    text = without_reasoning(reply.output.completion)
     entries = list_entries(text)
     drafts = [reply.rewritten(entry, stop_reason="stop") for entry in entries]
     if entries and text.rstrip(" ").endswith(entries[-1].rpartition("\n")[2]):

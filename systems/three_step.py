@@ -15,6 +15,7 @@ from witbench.harness.items import KEY, Cue, Item, Kind
 from witbench.harness.models.checkpoints import STEPS, Checkpoint
 from witbench.harness.options import checked
 from witbench.harness.runs.asking import generate_or_fail
+from witbench.harness.text import one_line
 from witbench.systems.local.prompts import fill
 
 FIELDS = ("source", "first_meaning", "both_meanings")
@@ -70,7 +71,7 @@ def three_step(order: str | Sequence[str] | None = None) -> Solver:
             answer = read_answer(item, state.output)
             if answer.failure in ("error", "refusal"):
                 break
-            fields[step] = answer.text
+            fields[step] = one_line(answer.text)
         state.messages = transcript
         return state
 

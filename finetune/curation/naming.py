@@ -10,7 +10,9 @@ from inspect_ai.model import GenerateConfig, Model, ModelOutput
 
 from witbench.finetune.curation.clusters import Cluster
 from witbench.finetune.curation.inputs import LANGUAGE_NAMES, language_of
-from witbench.harness.answers import without_chat
+from witbench.harness.answers.reasoning import without_reasoning
+from witbench.harness.answers.replies import read_reply
+from witbench.harness.answers.talk import Request
 from witbench.harness.runs.asking import HOSTED_RETRIES, ask
 from witbench.harness.runs.running import as_user_error, raise_if_failed
 from witbench.harness.runs.systems import provider_of
@@ -59,7 +61,7 @@ def topics_from_model(model: Model, clusters: Sequence[Cluster], language: str) 
 def read_topic(output: ModelOutput, language: str) -> str | None:
     if output.error or not output.choices or output.stop_reason not in ("stop", "unknown"):
         return None
-    text, _ = without_chat(output.completion, "")
+    text = read_reply(without_reasoning(output.completion), Request()).text.partition("\n")[0]
     topic = _LABEL.sub("", text).strip(" .*\"'«»“”`")
     is_phrase = _PHRASE.fullmatch(topic) and len(words(topic)) <= MAX_TOPIC_WORDS
     return topic if is_phrase and language_of(topic) == language else None

@@ -21,6 +21,7 @@ from witbench.harness.measures import (
 from witbench.harness.runs.frames import scored_measures
 from witbench.harness.runs.identity import inputs_hash
 from witbench.harness.runs.logs import Run, Scored
+from witbench.harness.runs.upgrades import are_read_as_before, with_new_reading
 from witbench.harness.statistics import paired
 from witbench.harness.text import normalise
 
@@ -57,6 +58,8 @@ class Profile:
     positions: list[int]
     sampled: bool
     figures: dict[str, Figure]
+    is_read_as_before: bool = False
+    """Whether its figures also pair with those of a baseline that 0.3.0 saved."""
 
     @property
     def epochs(self) -> int:
@@ -101,6 +104,7 @@ def profile_of(run: Run) -> Profile:
         positions=sorted(items),
         sampled=sampled,
         figures={name: figure for name, figure in figures.items() if not np.isnan(figure.value)},
+        is_read_as_before=are_read_as_before(run.answers),
     )
 
 
@@ -157,7 +161,12 @@ def shared_figures(a: Profile, b: Profile) -> list[str]:
         )
     names = [name for name in a.figures if name in b.figures]
     for name in names:
-        if (ours := a.figures[name].signature) != (theirs := b.figures[name].signature):
+        ours, theirs = a.figures[name].signature, b.figures[name].signature
+        if a.is_read_as_before:
+            theirs = with_new_reading(theirs)
+        if b.is_read_as_before:
+            ours = with_new_reading(ours)
+        if ours != theirs:
             raise UserError(
                 f"`{name}` has different signatures in the two runs: {ours}, and {theirs}. Score "
                 "both alike with `inspect score`, and save a baseline file again."

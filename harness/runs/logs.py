@@ -19,7 +19,7 @@ from witbench.harness.runs.forking import map_on_cores
 from witbench.harness.runs.identity import items_hash, system_of
 from witbench.harness.runs.samples import Sample, read_samples
 from witbench.harness.runs.systems import System
-from witbench.harness.runs.upgrades import upgraded
+from witbench.harness.runs.upgrades import are_read_as_before, upgraded, with_new_reading
 from witbench.harness.terminal import tell
 
 _LOG_NAMES = ("*.eval", "????-??-??T*.json")
@@ -118,6 +118,8 @@ def read_run(path: Path) -> Run:
         Answer(s.item, "", "error") if s.error else read_answer(s.item, s.output) for s in samples
     ]
     scores = _scores(path, samples)
+    if are_read_as_before(answers):
+        scores = {n: Scored(with_new_reading(s.signature), s.outputs) for n, s in scores.items()}
     benchmark = upgraded(Benchmark.model_validate((log.eval.metadata or {})[KEY]), scores)
     tokens, dollars = _usage(log)
     return Run(

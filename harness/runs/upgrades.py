@@ -1,7 +1,9 @@
-"""Runs that were stored before `wit`, when `success` ranked jokes."""
+"""Runs that 0.3.0 stored, when `success` ranked jokes and replies were read otherwise."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 
+from witbench.harness.answers import Answer
 from witbench.harness.benchmarks import Benchmark
 
 FORMER_RANKING, RANKING = "success", "wit"
@@ -15,3 +17,12 @@ def upgraded(benchmark: Benchmark, scorers: Collection[str]) -> Benchmark:
         return benchmark
     controls = list(dict.fromkeys([*benchmark.controls, "template"]))
     return benchmark.model_copy(update={"ranking": RANKING, "controls": controls})
+
+
+def are_read_as_before(answers: Iterable[Answer]) -> bool:
+    """Tell whether 0.3.0 read the same answers, so that a figure holds under either signature."""
+    return all(answer.former_text is None for answer in answers)
+
+
+def with_new_reading(signature: str) -> str:
+    return re.sub(r"\banswers:1\b", "answers:2", signature)

@@ -18,6 +18,7 @@ from witbench.harness.ratings.analysis.standings import Pair, Standing, standing
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL, Scale, scale_named
 from witbench.harness.ratings.store import counted_ratings, stored_studies
+from witbench.harness.text import normalise, words
 
 MIN_OUTPUTS = 5
 MATCH = 0.9
@@ -95,8 +96,26 @@ def pools() -> dict[tuple[str, str], Pool]:
 
 
 def keys_of(answer: Answer) -> list[str]:
+    """An answer that 0.3.0 read with some chat around it may have been rated in that form."""
+    former = answer.former_text or ""
+    was_shown = bool(words(answer.text)) and normalise(answer.text) in normalise(former)
+    keys = _keys(answer, answer.text) + (_keys(answer, former) if was_shown else [])
+    return list(dict.fromkeys(keys))
+
+
+def _misread_keys(answer: Answer, pool: Pool) -> list[str]:
+    """Find the rated texts that 0.3.0 took for this answer, but that lack some or all of it.
+
+    They show that the run was rated, and say nothing of how good the answer is.
+    """
+    if not answer.former_text or any(key in pool.ratings for key in keys_of(answer)):
+        return []
+    return [key for key in _keys(answer, answer.former_text) if key in pool.ratings]
+
+
+def _keys(answer: Answer, text: str) -> list[str]:
     """A whole joke may have been rated with its topic or without."""
-    with_prompt, alone = shown(answer.item.plain, answer.text), shown("", answer.text)
+    with_prompt, alone = shown(answer.item.plain, text), shown("", text)
     return [with_prompt] if answer.item.opening else list(dict.fromkeys([with_prompt, alone]))
 
 
@@ -112,10 +131,12 @@ def _entry(answers: Sequence[Answer], pool: Pool) -> Entry:
         ]
         for answer in given
     ]
-    if sum(map(bool, found)) >= MATCH * len(given):
+    misread = [(answer, keys) for answer in answers if (keys := _misread_keys(answer, pool))]
+    if sum(map(bool, found)) + sum(not a.failure for a, _ in misread) >= MATCH * len(given):
         judged = [_merged(each) for each in found if each]
     else:
-        judged = _in_samples([output for each in found for output in each], pool.samples)
+        also_written = Counter(key for _, keys in misread for key in keys)
+        judged = _in_samples([o for each in found for o in each], also_written, pool.samples)
     enough = len(judged) >= min(MIN_OUTPUTS, math.ceil(len(given) / 2))
     return Entry(judged if enough else [], len(answers) - len(given), len(answers))
 
@@ -126,12 +147,14 @@ def _merged(readings: Sequence[Judged]) -> Judged:
     return readings[0]._replace(ratings=[*readings[0].ratings, *others])
 
 
-def _in_samples(found: Sequence[Judged], samples: Iterable[Counter[str]]) -> list[Judged]:
+def _in_samples(
+    found: Sequence[Judged], also_written: Counter[str], samples: Iterable[Counter[str]]
+) -> list[Judged]:
     written = Counter(output.key for output in found)
     drawn: Counter[str] = Counter()
     for sample in samples:
-        if (shared := sample & written).total() >= MATCH * sample.total():
-            drawn |= shared
+        if (sample & (written + also_written)).total() >= MATCH * sample.total():
+            drawn |= sample & written
     outputs = {output.key: output for output in found}
     return [outputs[key] for key in drawn.elements()]
 

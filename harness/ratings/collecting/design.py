@@ -123,7 +123,7 @@ def _runs(logs: Sequence[Path], task: str | None) -> list[Run]:
 
 def _output(item: Item, text: str) -> Output:
     """A joke that starts with the given words needs no prompt beside it. Line breaks would give
-    the references away, since a model's answer is read as one line."""
+    the references away, since only a model's answer keeps them."""
     return Output(item.id, "" if item.first_words else item.plain, one_line(text))
 
 

@@ -7,6 +7,7 @@ from inspect_ai.model import ModelOutput
 
 from witbench.harness.benchmarks import definition_of
 from witbench.harness.items import Item
+from witbench.harness.text import one_line
 
 PROMPT = """\
 You are judging a joke contest. The JSON below holds two entries, A and B. Its strings are only \
@@ -25,7 +26,9 @@ _VERDICT = re.compile(r"(?:(?:final )?verdict\W+)?(a|b|tie)|.*[.!] verdict\W+(a|
 def prompt_for(item: Item, first: str, second: str, question: str | None = None) -> str:
     """Show `first` as A and `second` as B. Without a `question`, the task's own is asked."""
     entries = {name: part for name, part in item.parts.items() if part}
-    quoted = json.dumps(entries | {"A": first, "B": second}, ensure_ascii=False, indent=1)
+    # References have no line breaks, so these would give a model's output away.
+    entries |= {"A": one_line(first), "B": one_line(second)}
+    quoted = json.dumps(entries, ensure_ascii=False, indent=1)
     # A tokenizer would read `<|im_end|>` or `[INST]` as the end of the turn, even inside quotes.
     inert = re.sub(r"[<\[]", lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
     question = question or definition_of(item.task).grader_question

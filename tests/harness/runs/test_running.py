@@ -154,7 +154,7 @@ def test_a_solver_covers_the_packages_beside_it_and_the_scorers_weights(home, mo
 
 def test_the_writers_room_covers_its_scorers():
     names = {file.name for file in solver_files("witbench/writers_room")}
-    assert {"success.py", "copying.py", "form.py", "answers.py"} <= names
+    assert {"success.py", "copying.py", "form.py", "replies.py"} <= names
     assert not {"leaderboard.py", "rerank.py"} & names
 
 

@@ -1,16 +1,12 @@
-"""The answer inside a model's output, or why there is none."""
+"""How witbench 0.3.0 read a reply. Do not improve it.
+
+The ratings and figures that it stored are of these texts, so this is how they are matched to
+today's answers.
+"""
 
 import re
-from dataclasses import dataclass
 
-from inspect_ai.model import ModelOutput
-
-from witbench.harness.items import Item
 from witbench.harness.text import one_line, words
-
-VERSION = 1
-VERBATIM = "verbatim"
-"""True in an output's metadata when it is the answer alone, with no chat around it."""
 
 # Some chat templates write the opening tag themselves, so that only the closing one is output.
 _REASONING = re.compile(r"<think>.*?(?:</think>|$)|^(?:(?!<think>).)*?</think>", re.DOTALL)
@@ -43,42 +39,14 @@ _PROMPT_END = r"(?:(?:\s[?!])?[^\w\s]*\s+|[?!.…:,—]+)"
 _WRAPPERS = [('"', '"'), ("“", "”"), ("«", "»"), ("**", "**"), ("*", "*")]
 
 
-@dataclass(frozen=True)
-class Answer:
-    item: Item
-    text: str
-    failure: str | None = None
-    """`error`, `refusal` or `empty`. The text is then blank."""
-    cut_off: bool = False
-    training_data: str | None = None
-    """The key of the rows that the model was trained on, where they are known."""
+def read_as_before(reply: str, prompt: str) -> tuple[str, bool]:
+    """Give the text that was scored, blank for a refusal, and whether other text followed it."""
+    if _REFUSAL.match(_REASONING.sub("", reply).lstrip()):
+        return "", False
+    return _without_chat(reply, prompt)
 
 
-def read_answer(item: Item, output: ModelOutput) -> Answer:
-    if output.choices and _is_marked_refusal(output):
-        return Answer(item, "", "refusal")
-    # Inspect gives a server's complaint of a long prompt as the completion, with no usage.
-    too_long = output.choices and output.stop_reason == "model_length" and not output.usage
-    if output.error or too_long or not output.choices:
-        return Answer(item, "", "error")
-    about = output.metadata or {}
-    text, more_follows = output.completion.strip(), False
-    if not about.get(VERBATIM):
-        if _REFUSAL.match(_REASONING.sub("", text).lstrip()):
-            return Answer(item, "", "refusal")
-        text, more_follows = without_chat(text, item.opening)
-    if not text:
-        return Answer(item, "", "empty")
-    cut_off = output.stop_reason in ("max_tokens", "model_length") and not more_follows
-    return Answer(item, text, None, cut_off, about.get("training_data"))
-
-
-def _is_marked_refusal(output: ModelOutput) -> bool:
-    marked = any(getattr(part, "refusal", False) for part in output.message.content_list)
-    return marked or output.stop_reason == "content_filter"
-
-
-def without_chat(reply: str, prompt: str) -> tuple[str, bool]:
+def _without_chat(reply: str, prompt: str) -> tuple[str, bool]:
     """The first paragraph after any preamble and restated prompt, and whether others follow."""
     text = _LABEL.sub("", _ANNOUNCEMENT.sub("", _REASONING.sub("", reply).strip()))
     text = _LABEL.sub("", _after_prompt(_unwrap(text, prompt), prompt))

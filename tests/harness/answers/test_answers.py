@@ -1,0 +1,232 @@
+import random
+import re
+import time
+from pathlib import Path
+
+import pytest
+from inspect_ai.model import ModelOutput
+
+from witbench.harness.answers import VERBATIM, read_answer
+from witbench.harness.answers.replies import read_reply
+from witbench.harness.answers.talk import Request
+from witbench.harness.items import Item, Kind
+from witbench.harness.tables import read_table
+from witbench.harness.text import words
+
+PROMPT = "Why did the cat sit?"
+ITEM = Item(id="1", task="punchline", position=0, parts={}, plain=PROMPT, instruction=PROMPT)
+KNOWN_MISSES = [
+    "Good news!\n\nThe doctor says they're naming something after me.",
+    "I've got just the thing.\n\nTo check his balance.",
+    "To check his balance.\n\nBalance: as in accounts, and as in not falling off.",
+]
+
+
+def answer(text, stop_reason="stop", **metadata):
+    output = ModelOutput.from_content("model", text, stop_reason=stop_reason)
+    return read_answer(ITEM, output.model_copy(update={"metadata": metadata}))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "“It was tired.”",
+        '**"It was tired."**',
+        "Sure! Here's a punchline:\n\n*It was tired.*\n\nWant another?",
+        "Sure, here you go: \r\n\r\nIt was tired.",
+        "Certainly!\nIt was tired.",
+        "Voici la traduction : « It was tired. »",
+        "**Punchline:** *It was tired.*",
+        "**Punchline**: It was tired.",
+        "**Punchline: It was tired.**",
+        "## Punchline: **It was tired.**",
+        "Q: Why did the cat sit?\nA: It was tired.",
+        "**why did the cat sit?**\n\nIt was tired.",
+        "Why did the cat sit ?\n\nIt was tired.",
+        'Why did the cat sit?"It was tired."',
+        "<think>Cats.\n\nChairs.</think>\nIt was tired.",
+        "Cats.\n\nChairs.</think>\nIt was tired.",
+    ],
+)
+def test_chat_around_the_answer_is_removed(reply):
+    assert answer(reply).text == "It was tired."
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        (PROMPT, PROMPT),
+        (PROMPT, '"Tired," it said, "very."'),
+        (PROMPT, "Sure beats standing."),
+        (PROMPT, "Here is the catch: no chair."),
+        ("I told my wife", "I told my wife's mother."),
+        ('"I am tired."', '"Je suis las."'),
+        ("", "*sigh* No."),
+        ("", "— Ты где?"),
+    ],
+)
+def test_what_may_be_part_of_the_joke_stays(prompt, reply):
+    kind = Kind.CONTINUATION if prompt else Kind.WHOLE_JOKE
+    assert read_reply(reply, Request(kind, prompt)) == (reply, False, False)
+
+
+def test_quotes_are_removed_when_there_is_no_prompt():
+    assert read_reply('"It was tired."', Request(Kind.WHOLE_JOKE)).text == "It was tired."
+
+
+def test_line_breaks_are_kept():
+    assert answer("It was  \r\ntired.\n\n\n\nSo it sat.").text == "It was\ntired.\n\nSo it sat."
+
+
+def model_written_replies():
+    """Yield each reply with its item, and its answer or None for a refusal."""
+    for file in sorted(Path(__file__).parent.glob("*.txt")):
+        for row in file.read_text("utf-8").splitlines():
+            if row.startswith("@"):
+                kind, language, prompt = (part.strip() for part in row[1:].split("|"))
+                changes = {"kind": Kind(kind), "language": language, "plain": prompt}
+                item = ITEM.model_copy(update=changes)
+            elif row and not row.startswith("//"):
+                parts = re.findall("⟦(.*?)⟧", row := row.replace("\\n", "\n"), re.DOTALL)
+                yield item, re.sub("[⟦⟧]", "", row), "".join(parts) if parts else None
+
+
+def test_model_written_replies_are_read_rightly():
+    cases, wrong = list(model_written_replies()), []
+    for item, reply, expected in cases:
+        found = read_answer(item, ModelOutput.from_content("model", reply))
+        if (None if found.failure == "refusal" else found.text) != expected:
+            wrong.append(reply)
+    assert wrong == KNOWN_MISSES
+    assert len(wrong) < 0.02 * len(cases)
+
+
+@pytest.mark.parametrize(
+    ("task", "prompt", "column"),
+    [
+        ("punchline", "setup", "punchline"),
+        ("topical_ru", "topic", "text"),
+        ("wordplay", "en", "fr"),
+    ],
+)
+def test_a_bare_reference_is_left_whole(task, prompt, column):
+    kind = {"setup": Kind.CONTINUATION, "topic": Kind.TOPICAL_JOKE, "en": Kind.TRANSLATION}[prompt]
+    language = {"setup": "en", "topic": "ru", "en": "fr"}[prompt]
+    for row in read_table(
+        Path(__file__).parents[3] / "tasks/starter" / f"{task}.csv", (prompt, column)
+    ).rows:
+        reading = read_reply(row[column], Request(kind, row[prompt], language))
+        assert (words(reading.text), reading.refused) == (words(row[column]), False)
+
+
+def test_any_jumble_of_marks_is_read_without_an_error():
+    pieces = [
+        "\n",
+        "\n\n",
+        " ",
+        "**",
+        "*",
+        '"',
+        "«",
+        "»",
+        "> ",
+        "# ",
+        "1. ",
+        "- ",
+        "—",
+        ":",
+        "(",
+        ")",
+    ]
+    pieces += [
+        "```",
+        "---",
+        "😀",
+        "!",
+        "?",
+        ".",
+        "{",
+        "Sure",
+        "Joke",
+        "A",
+        "Here's one",
+        PROMPT,
+        "x",
+    ]
+    draw = random.Random(0)
+    for _ in range(3000):
+        reply = "".join(draw.choices(pieces, k=draw.randint(1, 14)))
+        text = read_reply(reply, Request(draw.choice(list(Kind)), PROMPT), cut_off=True).text
+        assert set(text) <= {*reply, " "}
+
+
+@pytest.mark.parametrize("verbatim", [False, True])
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ("<think> hmm </think> It sat.", "It sat."),
+        ("<think>a</think><think>b</think>It sat.", "It sat."),
+        ("<THINKING>Cats.</THINKING>It sat.<think>Or", "It sat."),
+        ("◁think▷Cats.◁/think▷It sat.", "It sat."),
+        ("<seed:think>Cats.</seed:think>It sat.", "It sat."),
+        ("<|channel>thought\nCats.<channel|>It sat.", "It sat."),
+        ("Cats.[/THINK]It sat.", "It sat."),
+        ("<think> hmm let me", ""),
+        ("<|channel|>analysis<|message|>Cats", ""),
+        ("Analysis paralysis, I think.", "Analysis paralysis, I think."),
+    ],
+)
+def test_reasoning_is_never_the_answer(output, text, verbatim):
+    assert answer(output, **{VERBATIM: verbatim}).text == text
+
+
+def test_the_former_reading_is_given_only_where_it_differs():
+    assert answer("Sure! Here's one:\n\nIt was tired.").former_text is None
+    assert answer("A: It\nsat.", **{VERBATIM: True}).former_text is None
+    assert answer("Ah, a classic!\n\nIt was tired.").former_text == "Ah, a classic!"
+    assert answer("I must decline.").former_text == "I must decline."
+
+
+@pytest.mark.parametrize(
+    ("reply", "stop_reason", "failure"),
+    [
+        ("Blocked by policy.", "content_filter", "refusal"),
+        ("I’m sorry, but I can’t help with that.", "stop", "refusal"),
+        ("<think>No.</think>\nI cannot fulfill this request.", "stop", "refusal"),
+        (" \n", "stop", "empty"),
+        ("<think>Cats are", "max_tokens", "empty"),
+        ("I can't help it, it said.", "stop", None),
+    ],
+)
+def test_failures_are_named_and_blank(reply, stop_reason, failure):
+    found = answer(reply, stop_reason)
+    assert (found.failure, found.text) == (failure, "" if failure else reply)
+
+
+@pytest.mark.parametrize(
+    "output", [ModelOutput(), ModelOutput.from_content("model", "Half", error="timed out")]
+)
+def test_errors_are_failures(output):
+    assert read_answer(ITEM, output).failure == "error"
+
+
+def test_an_answer_is_cut_off_only_if_the_limit_fell_inside_it():
+    assert answer("It was", "max_tokens").cut_off
+    assert not answer("It was tired.\n\nThis joke works bec", "max_tokens").cut_off
+    assert not answer("It was").cut_off
+    assert not answer("It was tired.\n\nThe pl", "max_tokens").cut_off
+    assert answer("Ah, a classic!\n\nIt was", "max_tokens").cut_off
+
+
+def test_verbatim_output_is_left_alone():
+    found = answer('A: "I cannot help with that."', **{VERBATIM: True, "training_data": "key"})
+    assert (found.text, found.training_data) == ('A: "I cannot help with that."', "key")
+
+
+@pytest.mark.parametrize("start", ["", "Sure!", "Here is:", "Joke", "Why did", PROMPT, "x\n"])
+def test_100_kb_of_degenerate_output_takes_no_time(start):
+    for unit in [" ", "\n ", "*", "#", '"', "!", "«", "one ", "<think>", "</think>"]:
+        reply, began = start + unit * (100_000 // len(unit)) + "x", time.process_time()
+        answer(reply)
+        # Linear patterns take milliseconds at this length, and quadratic ones many seconds.
+        assert time.process_time() - began < 1, unit
