@@ -27,7 +27,12 @@ from witbench.harness.tables.headers import (
     file_and_columns,
     possible_headers,
 )
-from witbench.harness.tables.text_files import BYTE_ORDER_MARK, open_text, plain_newlines
+from witbench.harness.tables.text_files import (
+    BYTE_ORDER_MARK,
+    empty_file,
+    open_text,
+    plain_newlines,
+)
 
 MAX_BYTES = 512 * 2**20
 # What Excel leaves of a line of dialogue that starts with "-", having taken it for a formula.
@@ -121,6 +126,8 @@ def _read_any(path: Path, wanted: Wanted) -> Table:
 
 def _read_text_file(path: Path, file: TextIO, wanted: Wanted) -> Table:
     start = file.read(csv.field_size_limit()).replace(BYTE_ORDER_MARK, "")
+    if not start.strip():
+        raise empty_file(path)
     if wanted.headerless and wanted.headerless.start.match(start):
         grid = _grid(path, file, ",", skipinitialspace=False)
         return _read_headerless(path, grid, wanted.headerless)
@@ -134,7 +141,7 @@ def _read_text_file(path: Path, file: TextIO, wanted: Wanted) -> Table:
     )
     if header:
         return _table(path, _grid(path, file, header.delimiter), header)
-    lines = start.strip().splitlines() or [""]
+    lines = start.strip().splitlines()
     if not lone_column or all("\t" in line for line in lines[:2]):
         raise _missing_columns(path, wanted, lines[0])
     grid = [[lone_column], *within_limits(path, ([line] for line in _lines(file)))]

@@ -1,58 +1,64 @@
 """A user's file as text, in whichever encoding it was saved."""
 
 import io
-import math
-import re
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TextIO
-
-from charset_normalizer import from_bytes
 
 from witbench.harness.errors import UserError
 
 BYTE_ORDER_MARK = "\ufeff"
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
-# What each code page makes of the other: Cyrillic letters but no Cyrillic word, or a word that
-# is all accents.
-_MISREAD = {
-    "cp1251": re.compile(r"(?s)\A(?!.*\b[Ѐ-ӿ]{2,}\b).*?([Ѐ-ӿ])"),
-    "cp1252": re.compile(r"(?<!\w)([À-ÿ¨¸]{3,})(?!\w)"),
-}
-# Three Cyrillic letters, a dash or curly quote, or an accent inside a Latin word.
-_UTF8_LETTERS = re.compile(
-    rb"(?:[\xd0\xd1][\x80-\xbf]){3}|\xe2\x80[\x90-\xa6]|[a-z]\xc3[\xa0-\xbf]"
-)
+# What Excel saves on Windows and on a Mac, in the West and in Russia, and the older Russian ones.
+# chardet errs more often on short files if it may choose among all that it knows.
+ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1252 cp1251 mac-roman mac-cyrillic koi8-r cp866"
+
+logger = logging.getLogger(__name__)
 
 
-def open_text(path: Path) -> TextIO:
-    return io.StringIO(read_text(path))
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a file to be read bit by bit, with every kind of line end as a newline."""
+    import chardet
+
+    content = read_bytes(path)
+    encoding = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS.split(), compat_names=False
+    )["encoding"]
+    if encoding is None:
+        raise UserError(f"{path} is not plain text. Save it as UTF-8.")
+    if not encoding.startswith(("ascii", "utf")):
+        # One stray byte would otherwise turn every letter of a UTF-8 file into two others.
+        as_utf8 = content.decode(errors="replace")
+        if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) >= 2 * as_utf8.count("\ufffd"):
+            raise UserError(f"{path} is UTF-8 only in part: it mixes encodings. Save it again.")
+        _warn_once(path, encoding)
+    try:
+        yield io.TextIOWrapper(io.BytesIO(content), encoding)
+    except UnicodeDecodeError:
+        raise UserError(
+            f"{path} is {encoding.upper()} only in part: it is cut short. Save it again."
+        ) from None
+
+
+@cache
+def _warn_once(path: Path, encoding: str) -> None:
+    logger.warning(f"{path} was read as {encoding}. If its letters look wrong, save it as UTF-8.")
 
 
 def read_text(path: Path) -> str:
-    content = read_bytes(path)
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    # Bytes that are valid UTF-8 are UTF-8, however odd the text.
-    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if match is None or "\0" in str(match):
-        raise UserError(f"{path} is not plain text. Save it as UTF-8.")
-    # Files that were joined end to end have a byte-order mark at each seam.
-    text = plain_newlines(str(match).replace("\ufeff", ""))
-    if match.encoding in _MISREAD:
-        _refuse_if_misread(path, content, _MISREAD[match.encoding].search(text))
+    with open_text(path) as file:
+        # Files that were joined end to end have a byte-order mark at each seam.
+        text = file.read().replace(BYTE_ORDER_MARK, "")
     if not text.strip():
-        raise UserError(f"{path} is empty. Check that it was saved.")
+        raise empty_file(path)
     return text
 
 
-def _refuse_if_misread(path: Path, content: bytes, odd: re.Match[str] | None) -> None:
-    """Any bytes can be read in a code page, so a wrong reading raises no error by itself."""
-    if _UTF8_LETTERS.search(content):
-        raise UserError(f"{path} is UTF-8 only in part: it is cut short or mixed. Save it again.")
-    if odd:
-        raise UserError(
-            f"{path} is not UTF-8, and has too few letters like {odd[1]!r} to tell CP1251 from "
-            "CP1252. Save it as UTF-8."
-        )
+def empty_file(path: Path) -> UserError:
+    return UserError(f"{path} is empty. Check that it was saved.")
 
 
 def read_bytes(path: Path) -> bytes:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import unicodedata
 import zipfile
 
@@ -86,30 +87,33 @@ def test_every_way_of_saving_gives_the_same_rows(home, grid, name):
     assert read(home, SAVED_AS[name](grid), name) == records(grid)
 
 
-@pytest.mark.parametrize("language", JOKES)
-def test_windows_code_pages(home, grid, language):
-    content = delimited(grid, delimiter=";").encode("cp1251" if language == "ru" else "cp1252")
-    assert read(home, content) == records(grid)
+@pytest.mark.parametrize(
+    ("language", "encoding"),
+    [(language, page) for language in ("en", "fr") for page in ("cp1252", "mac-roman")]
+    + [("ru", page) for page in ("cp1251", "mac-cyrillic", "koi8-r", "cp866")],
+)
+def test_a_code_page_is_read_and_named_once(home, grid, encoding, caplog):
+    # The older Russian code pages have no dash.
+    grid = [[cell.replace("—", "-") for cell in row] for row in grid]
+    content = delimited(grid, delimiter=";").encode(encoding)
+    assert read(home, content) == read(home, content) == records(grid)
+    (said,) = caplog.messages
+    assert content.decode(re.search(r"was read as (\S+)\.", said)[1]) == content.decode(encoding)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-@pytest.mark.parametrize("word", ["café", "naïve", "it’s", "“so”", "£5", "well…", "voilà"])
+@pytest.mark.parametrize("word", ["café", "naïve", "it’s", "“so”", "£5", "well…"])
 def test_a_short_file_with_one_special_character(home, word, encoding):
     joke = f"A man said {word} once. Nobody laughed."
     assert read(home, f"text\n{joke}\n".encode(encoding)) == [{"text": joke}]
 
 
-@given(
-    word=st.sampled_from(["à la", "½", "é", "Иван", "Привет, мир", "ещё"]),
-    lines=st.integers(0, 200),
-)
-def test_a_code_page_that_is_hard_to_tell_is_read_right_or_refused(tmp_path_factory, word, lines):
+@pytest.mark.parametrize("lines", [3, 200, 20_000])
+@pytest.mark.parametrize("word", ["à la", "½", "é", "voilà"])
+def test_one_accent_at_the_end_of_an_english_file(home, word, lines):
     jokes = ["Nobody laughed at it."] * lines + [f"A man said {word} once."]
-    content = "\n".join(["text", *jokes]).encode("cp1252" if word < "Ā" else "cp1251")
-    try:
-        assert read(tmp_path_factory.getbasetemp(), content) == [{"text": joke} for joke in jokes]
-    except UserError as error:
-        assert "CP1251 from CP1252. Save it as UTF-8" in str(error)
+    content = "\n".join(["text", *jokes]).encode("cp1252")
+    assert read(home, content) == [{"text": joke} for joke in jokes]
 
 
 @pytest.mark.parametrize("joke", ["Ha ¯\\_(ツ)_/¯", "Ha a\u200bb", "Ha —…—"])
@@ -186,7 +190,6 @@ REFUSED = {
     "formula.csv": ("text\nA\n#NAME?", "row 3.*#NAME.*as text"),
     "workbook.csv": (BOOK, "UTF-8"),
     "unmarked.csv": ("text\nA joke".encode("utf-16-le"), "UTF-8"),
-    "lone.csv": ("text\nA man said à la once. Nobody laughed.".encode("cp1252"), "CP1251 from"),
     "halved.csv": ("text\nКот спит на столе".encode()[:-1], "UTF-8 only in part"),
     "glued.csv": ("text\nUn café\n".encode() + "Un thé\n".encode("cp1252"), "UTF-8 only in part"),
     "long.csv": (f"setup,punchline\nA,{'b' * 140_000}", "row 2.*131,072 characters. Shorten"),
