@@ -17,7 +17,12 @@ from witbench.finetune.training.job import RecipeSettings, Trained
 from witbench.finetune.training.launching import check_launch
 from witbench.finetune.training.staging import folders_of, staged
 from witbench.harness import workspace
-from witbench.harness.errors import UserError, invalid_fields, reporting_full_disk
+from witbench.harness.errors import (
+    UserError,
+    invalid_fields,
+    reporting_full_disk,
+    reporting_full_memory,
+)
 from witbench.harness.models.hub import model_folder
 from witbench.harness.models.manifest import (
     Manifest,
@@ -28,9 +33,6 @@ from witbench.harness.models.manifest import (
 from witbench.harness.models.recipes import Recipe, recipes
 from witbench.harness.runs.settings import parse_settings
 from witbench.harness.terminal import JsonFlag, tell
-
-# torch tells these apart from other errors only by their words.
-_FULL_MEMORY = "out of memory|can't allocate memory"
 
 
 def train(
@@ -126,16 +128,12 @@ def _short_name(base: object) -> str:
 
 @contextmanager
 def _naming_what_ran_out() -> Iterator[None]:
-    try:
-        with reporting_full_disk("the checkpoint", workspace.checkpoints()):
-            yield
-    except Exception as error:
-        if re.search(_FULL_MEMORY, str(error)):
-            raise UserError(
-                "Training ran out of memory. Lower `micro_batch` with --set, which changes no "
-                "update, or use a smaller --base."
-            ) from None
-        raise
+    remedy = "Lower `micro_batch` with --set, which changes no update, or use a smaller --base."
+    with (
+        reporting_full_memory("Training", remedy),
+        reporting_full_disk("the checkpoint", workspace.checkpoints()),
+    ):
+        yield
 
 
 def _manifest(trained: Trained, settings: RecipeSettings, recipe: str, size: str) -> Manifest:

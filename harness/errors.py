@@ -12,6 +12,11 @@ _FULL_DISK = re.compile(
     "No space left on device|Disk quota exceeded|File too large|disk is full|disk I/O error"
     r"|StreamWriter failed|unexpected pos \d"
 )
+# torch tells most of these apart from other errors only by their words.
+_FULL_MEMORY = re.compile(
+    "out of memory|can(?:'t|not) allocate memory|ALLOC_FAILED|bad_alloc|Invalid buffer size",
+    re.IGNORECASE,
+)
 
 
 class UserError(Exception):
@@ -34,6 +39,17 @@ def reporting_full_disk(what: str, folder: Path) -> Iterator[None]:
             f"There is no room for {what} ({cause[0]}). Free some space for {folder}, your home "
             "and temporary folders. The same command then takes up where this one stopped."
         ) from None
+
+
+@contextmanager
+def reporting_full_memory(what: str, remedy: str) -> Iterator[None]:
+    """Name a lack of main or GPU memory as that, whichever error it came as."""
+    try:
+        yield
+    except (MemoryError, OSError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or _FULL_MEMORY.search(str(error))):
+            raise
+        raise UserError(f"{what} ran out of memory. {remedy}") from None
 
 
 def first_line(error: BaseException) -> str:

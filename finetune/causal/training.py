@@ -20,6 +20,7 @@ from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item, Kind
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
+from witbench.harness.models.devices import pick_device, pick_training_dtype
 from witbench.systems.engine.loading import load_model, load_tokenizer
 from witbench.systems.engine.settings import Decoding
 from witbench.systems.local.prompts import START, Prompter
@@ -43,6 +44,11 @@ class Settings(FitSettings, JokeTaskSettings):
     """The default is twice the rank."""
     max_length: int = Field(default=256, ge=2)
     """Longer examples are left out: cut short, they would teach the model to stop midway."""
+
+    @property
+    def placement(self) -> tuple[torch.device, torch.dtype]:
+        device = pick_device(self.device)
+        return device, pick_training_dtype(device, self.dtype, frozen_base=bool(self.rank))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -32,7 +32,8 @@ class Negatives:
     ) -> None:
         self._checkpoint: Checkpoint = find_checkpoint(model)
         self._seed, self._device = seed, pick_device(device)
-        self._dtype = pick_dtype(self._device, dtype)
+        model_type = self._checkpoint.root.config.get("model_type", "")
+        self._dtype = pick_dtype(self._device, dtype, model_type)
         engine = [ENGINE_VERSION, self._device.type, str(self._dtype), DECODING.model_dump()]
         self.identity = digest(FORMAT_VERSION, self._checkpoint.weights_hash, PROMPT, engine, seed)
         self._folder = workspace.home() / "training_data" / "negatives" / self.identity
@@ -52,7 +53,7 @@ class Negatives:
         return [known[setup] for setup in setups]
 
     def _write(self, engine: Engine, setups: Sequence[str]) -> dict[str, str]:
-        prompter = Prompter(engine.tokenizer, PLAIN)
+        prompter = Prompter(engine.tokenizer, PLAIN, engine.is_seq2seq)
         requests = [
             Request(prompter.encode_text(PROMPT.format(setup=s)), digest_number(self._seed, s))
             for s in setups

@@ -25,7 +25,7 @@ from witbench.finetune.training.shared_steps import IGNORED as IGNORED
 from witbench.finetune.training.shared_steps import SharedSteps
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
-from witbench.harness.models.devices import pick_device, pick_dtype
+from witbench.harness.models.devices import pick_device, pick_training_dtype
 from witbench.harness.terminal import tell
 
 Encoded = dict[str, list[int]]
@@ -51,7 +51,7 @@ class FitSettings(RecipeSettings):
     @property
     def placement(self) -> tuple[torch.device, torch.dtype]:
         device = pick_device(self.device)
-        return device, pick_dtype(device, self.dtype)
+        return device, pick_training_dtype(device, self.dtype)
 
 
 def fit(

@@ -1,11 +1,18 @@
-"""What a launcher may not ask of a recipe."""
+"""What a launcher may not ask of a recipe, and when a recipe needs one."""
 
+import math
 import os
+from importlib.resources import files
+from typing import Any
 
 from witbench.finetune.training import processes
 from witbench.finetune.training.job import RecipeSettings
 from witbench.harness.errors import UserError
+from witbench.harness.models.hub import local_folder
 from witbench.harness.models.recipes import Recipe
+
+_BYTES_A_PARAMETER = 16
+"""A trained weight, its gradient and Adam's two moments, each in float32."""
 
 
 def check_launch(recipe: Recipe, settings: RecipeSettings) -> bool:
@@ -15,6 +22,7 @@ def check_launch(recipe: Recipe, settings: RecipeSettings) -> bool:
         raise UserError("Training takes plain data parallelism or FSDP. Launch it with those.")
     precision = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
     if count == 1 and not sharded and precision == "no":
+        _check_memory(recipe, settings, shards=1)
         return False
     from witbench.finetune.training.fitting import FitSettings
 
@@ -36,7 +44,45 @@ def check_launch(recipe: Recipe, settings: RecipeSettings) -> bool:
         )
     if sharded:
         _check_sharding(recipe, settings, gpus=0 if device.type == "cpu" else count)
+    _check_memory(recipe, settings, shards=count if sharded else 1)
     return device.type == "cpu"
+
+
+def _check_memory(recipe: Recipe, settings: Any, shards: int) -> None:
+    """Refuse to train every weight of a causal model that cannot fit, before it is downloaded."""
+    if recipe.trainer != "causal.training" or settings.rank:
+        return
+    from witbench.harness.models.devices import total_memory
+
+    device = settings.placement[0]
+    needed, memory = _BYTES_A_PARAMETER * _parameters(recipe, settings.base), total_memory(device)
+    if needed <= shards * memory:
+        return
+    # A fifth is left for activations, and a power of two divides the usual batches.
+    gpus = 2 ** math.ceil(math.log2(needed / (0.8 * memory))) if device.type == "cuda" else 8
+    raise UserError(
+        f"Training every weight of {settings.base} takes {needed / 1e9:.0f} GB, and this launch "
+        f"has {shards * memory / 1e9:.0f} GB for it. Shard it over several GPUs: `accelerate "
+        f"launch --config_file {files('witbench.finetune') / 'assets' / 'fsdp.yaml'} "
+        f"--num_processes {gpus} --no_python witbench train {recipe.name}`, with your options. "
+        "Or train an adapter with `--set rank=16`, or use `--size small`."
+    )
+
+
+def _parameters(recipe: Recipe, base: str) -> int:
+    """Count a base's parameters without its weights. Loading names the fault of one that has 0."""
+    if recipe.parameters and base == recipe.sizes["paper"]["base"] and not local_folder(base):
+        return recipe.parameters
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    try:
+        config = AutoConfig.from_pretrained(local_folder(base) or base, trust_remote_code=False)
+        with torch.device("meta"):
+            model = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    except (OSError, ValueError):
+        return 0
+    return int(model.num_parameters())
 
 
 def _check_sharding(recipe: Recipe, settings: RecipeSettings, gpus: int) -> None:

@@ -73,7 +73,7 @@ def prose(model: str, jokes: Sequence[str], seed: int) -> list[str]:
 
 def _continued(model: str, prompts: Sequence[str], seed: int, how: Decoding) -> list[Completion]:
     engine = _engine(model)
-    encode = Prompter(engine.tokenizer, PLAIN).encode_text
+    encode = Prompter(engine.tokenizer, PLAIN, engine.is_seq2seq).encode_text
     return engine.generate([Request(encode(p), seed + n) for n, p in enumerate(prompts)], how)
 
 

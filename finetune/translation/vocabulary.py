@@ -8,6 +8,7 @@ import torch
 from tokenizers.models import Unigram
 
 from witbench.harness.errors import UserError
+from witbench.harness.models.embeddings import resize_embeddings
 from witbench.systems.local.prompts import missing_letters
 
 
@@ -29,7 +30,7 @@ def add_letters(model: Any, tokenizer: Any, text: str) -> str:
     pieces += [(piece, rarest) for piece in (*added, *letters)]
     core.model = Unigram(pieces, known["unk_id"], known["byte_fallback"])
     if len(pieces) > model.get_input_embeddings().num_embeddings:
-        model.resize_token_embeddings(len(pieces), mean_resizing=False)
+        resize_embeddings(model, len(pieces))
     _initialise(model, tokenizer, letters, first=len(pieces) - len(letters))
     return letters
 

@@ -18,6 +18,8 @@ class Recipe(BaseModel, frozen=True):
     """What follows the base in the name of a checkpoint on another base."""
     named_by: list[str] = []
     """Settings that show in that name when they are changed, as in `mistral-lora-rank8`."""
+    parameters: int | None = None
+    """The size of the paper's base, so that too little memory shows before any download."""
 
 
 def recipes() -> dict[str, Recipe]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, PreTrainedTokenizerBase
+from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerBase
 
 from witbench.harness.errors import UserError
 from witbench.systems.engine import fast_loop, general_loop, seq2seq_loop
@@ -37,6 +37,7 @@ class Engine:
         self.context_length: int = getattr(self.config, "max_position_embeddings", longest)
         self.budget_bytes = budget_bytes or _default_budget(model.device)
         self.end_tokens = end_tokens(model, tokenizer)
+        self._table_rows = len(model.get_input_embeddings().weight)
         self._seq2seq_rules = _seq2seq_rules(model) if self.is_seq2seq else {}
         # The checkpoint's own sampling defaults must not mix with the settings that were asked for.
         model.generation_config = GenerationConfig()
@@ -46,6 +47,10 @@ class Engine:
         elif model.config.model_type in ARCHITECTURES:
             self._decode = fast_loop.decode
             model.set_attn_implementation(ATTENTION)
+            # A layer that PEFT has copied holds a configuration of its own.
+            for layer in model.modules():
+                if isinstance(getattr(layer, "config", None), PreTrainedConfig):
+                    layer.config._attn_implementation = ATTENTION
         self.is_fast = self._decode is not general_loop.decode
         if self.is_fast:
             swap_layers(model)
@@ -55,6 +60,11 @@ class Engine:
         rows = [BatchRow(request) for request in requests]
         if decoding.num_beams > 1 and not self.is_seq2seq:
             raise UserError("Beam search is for seq2seq models. Leave out `num_beams`.")
+        if (highest := max((max(r.prompt) for r in requests), default=0)) >= self._table_rows:
+            raise UserError(
+                f"The prompt has the token {self.tokenizer.decode([highest])!r}, for which the "
+                "model has no embedding. Save the model and its tokenizer together."
+            )
         context = min(self.context_length, decoding.max_length or sys.maxsize)
         writer = Writer(self.tokenizer, self.end_tokens, context, decoding, **self._seq2seq_rules)
         fitting = [row for row in rows if len(row.request.prompt) < context]

@@ -30,8 +30,7 @@ class PackedLinear(nn.Module):
 
 def swap_layers(model: nn.Module) -> None:
     # An adapter that is still attached reads its base layers' weights.
-    has_adapter = any("lora_" in name for name, _ in model.named_parameters())
-    packs = not has_adapter and _can_pack(next(model.parameters()))
+    packs = not hasattr(model, "peft_config") and _can_pack(next(model.parameters()))
     for name in [name for name, _ in model.named_modules()]:
         layer = model.get_submodule(name)
         if type(layer) is NewGELUActivation:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 """Raise it when the same settings and seed would give other outputs."""
 
 MAX_ROWS = 512
@@ -27,6 +27,7 @@ class Decoding(BaseModel):
     """The most tokens of prompt and output together."""
     num_beams: int = Field(default=1, ge=1, le=64)
     stop: tuple[str, ...] = ()
+    """Special tokens end the output anywhere. Other text counts in the answer, not in reasoning."""
     single_line: bool = False
     """End with the first line that is not blank: a base model has no other way to end."""
 
@@ -65,9 +66,11 @@ Ending = Literal["stop", "max_tokens", "model_length"]
 @dataclass(frozen=True)
 class Completion:
     text: str
+    """The answer, without any reasoning."""
     tokens: tuple[int, ...]
     """All generated tokens, including the one that ended the text."""
     ending: Ending
+    reasoning: str = ""
 
 
 TOO_LONG = Completion("", (), "model_length")

@@ -76,7 +76,8 @@ class StartedServer(Server):
         command = [*vllm.serve, model.folder, *arguments, *own]
         # vLLM calls compilers that were installed beside it.
         path = os.pathsep.join([str(Path(vllm.serve[0]).parent), *os.get_exec_path()])
-        fixed = {"VLLM_API_KEY": key, ADAPTER_SWITCH: "1", "PATH": path}
+        takes_adapters = "1" if "--enable-lora" in arguments else "0"
+        fixed = {"VLLM_API_KEY": key, ADAPTER_SWITCH: takes_adapters, "PATH": path}
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._guard = subprocess.Popen(
             [sys.executable, "-I", vllm_guard.__file__, *map(str, command)],

@@ -104,6 +104,8 @@ class StartedVllm:
         if checkpoint.base:
             rank = min(rank for rank in LORA_RANKS if rank >= checkpoint.config["r"])
             flags += ["--enable-lora", "--max-lora-rank", str(rank)]
+            # Data parallelism would start several, and vLLM then refuses to load adapters.
+            flags += ["--api-server-count", "1"]
 
         def start() -> StartedServer:
             tell(f"Starting vLLM {self.vllm.version} on {checkpoint.root.name}.")
@@ -142,7 +144,7 @@ def choose_backend(
     checkpoint: Checkpoint, options: BackendOptions, decoding: Decoding, server: Server | None
 ) -> Backend:
     """Choose vLLM only if it is asked for, or is both safe and likely to be faster."""
-    from witbench.harness.models.devices import pick_device, pick_dtype
+    from witbench.harness.models.devices import has_fast_bfloat16, pick_device, pick_dtype
 
     asked = bool(server or options.vllm_args or options.engine == "vllm")
     if asked and options.engine == "builtin":
@@ -154,15 +156,20 @@ def choose_backend(
         _refuse(checkpoint, obstacle)
         return VllmAtUrl(server, checkpoint.root)
     device = pick_device(options.device)
-    builtin = BuiltIn(device, pick_dtype(device, options.dtype))
+    first = next(iter(checkpoint.steps.values()), checkpoint)
+    model_type = first.root.config.get("model_type", "")
+    builtin = BuiltIn(device, pick_dtype(device, options.dtype, model_type))
     if not asked and (options.engine or device.type != "cuda"):
         return builtin
     if not obstacle and checkpoint.base and device.type == "cuda" and builtin.dtype.itemsize > 2:
         obstacle = "its adapters need a 16-bit `dtype` on a GPU"
+    in_bfloat16 = builtin.about["dtype"] == "bfloat16"
+    if not obstacle and device.type == "cuda" and in_bfloat16 and not has_fast_bfloat16(device):
+        obstacle = "it cannot emulate bfloat16, which this GPU lacks"
     if options.device:
         obstacle = "it takes no `device`, but the GPUs in CUDA_VISIBLE_DEVICES"
     if not asked:
-        suits = not obstacle and checkpoint.root.config.get("model_type") in _BY_DEFAULT
+        suits = not obstacle and model_type in _BY_DEFAULT
         vllm = find_vllm() if suits else None
         return StartedVllm(vllm, builtin, ()) if vllm and "cpu" not in vllm.version else builtin
     _refuse(checkpoint, obstacle)

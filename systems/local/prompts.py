@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import TemplateError
-
-from witbench.harness.errors import UserError, first_line
+from witbench.harness.errors import UserError
 from witbench.harness.items import Item
+from witbench.systems.engine.reasoning import closing_mark
+from witbench.systems.local.chat_template import ChatTemplate, Turn
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 CHAT, PLAIN, LEAD_IN, START = "chat", "plain", "lead-in", "start"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-
-Turn = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,29 @@ class Prompter:
     form: str
     """`chat`, `plain`, `lead-in`, `start` (plain, after the token that starts a document), or a
     template such as `Q: {setup} A:`."""
+    is_seq2seq: bool = False
+    template_options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.template_options and self.form != CHAT:
+            raise UserError(
+                f"`{next(iter(self.template_options))}` is an option of a chat template, and the "
+                "prompt uses none. Leave it out, or set `-M prompt=chat`."
+            )
+
+    @cached_property
+    def chat(self) -> ChatTemplate:
+        return ChatTemplate(self.tokenizer, self.template_options)
 
     def encode(self, turns: Sequence[Turn], item: Item | None) -> tuple[int, ...]:
         if len(turns) > 1 and turns[-1]["role"] == "assistant":
-            # The model is to go on with an answer that has been begun.
-            begun = self.tokenizer(turns[-1]["content"], add_special_tokens=False).input_ids
-            return (*self.encode(turns[:-1], item), *begun)
+            # The model is to go on with an answer that has been begun, so any reasoning is over.
+            prompt = self.encode(turns[:-1], item)
+            closing = closing_mark(str(self.tokenizer.decode(list(prompt[-16:])))) or ""
+            return (*prompt, *self._encode_bare(closing + turns[-1]["content"]))
         if self.form == CHAT:
-            return self._encode_chat(turns)
+            # The template writes the special tokens itself.
+            return self._encode_bare(self.chat.prompt(turns))
         texts = [turn["content"] for turn in turns]
         # A solver that rewrote the prompt gets its own wording.
         if item and texts[-1] == item.instruction:
@@ -49,23 +63,17 @@ class Prompter:
         return self.encode(turns, item)
 
     def encode_text(self, text: str) -> tuple[int, ...]:
-        tokens = self.tokenizer(text, verbose=False).input_ids
+        encoded = self.tokenizer(text, verbose=False, return_special_tokens_mask=True)
+        tokens = encoded.input_ids
+        # A tokenizer that was saved from training may end every text, which starts a new one.
+        while tokens and not self.is_seq2seq and encoded.special_tokens_mask[len(tokens) - 1]:
+            tokens = tokens[:-1]
         start = self.tokenizer.bos_token_id
         if tokens[:2] == [start, start]:
             return tuple(tokens[1:])
         return tuple(tokens or [self.tokenizer.eos_token_id if start is None else start])
 
-    def _encode_chat(self, turns: Sequence[Turn]) -> tuple[int, ...]:
-        try:
-            text = self.tokenizer.apply_chat_template(
-                list(turns), add_generation_prompt=True, tokenize=False
-            )
-        except (TemplateError, ValueError) as error:
-            raise UserError(
-                f"The chat template refused the prompt ({first_line(error)}). Change the "
-                "messages, or set `-M prompt=plain`."
-            ) from None
-        # The template has already written the special tokens.
+    def _encode_bare(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
 
 

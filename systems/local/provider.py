@@ -10,7 +10,7 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
 from inspect_ai.util import display_counter
 from pydantic import ConfigDict, Field, ValidationError
 
-from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.errors import UserError, invalid_fields, reporting_full_memory
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import models_under_way, plain_errors, sample_state
 from witbench.harness.items import find_cue
@@ -42,6 +42,13 @@ class Options(BackendOptions):
     no_repeat_ngram_size: int | None = None
     min_new_tokens: int | None = None
     num_beams: int | None = None
+    enable_thinking: bool | None = None
+    chat_template_kwargs: dict[str, Any] | None = None
+
+    @property
+    def template_options(self) -> dict[str, Any]:
+        thinking = self.model_dump(include={"enable_thinking"}, exclude_none=True)
+        return (self.chat_template_kwargs or {}) | thinking
 
 
 @modelapi("local")
@@ -183,14 +190,22 @@ class Local(Provider):
         outputs = {}
         for step in dict.fromkeys(steps):
             own = [call for call, its_step in zip(calls, steps, strict=True) if its_step == step]
-            outputs[step] = iter(self._runner(step).complete(own))
+            with reporting_full_memory(
+                self.name, "Lower `-M batch_size=`, or use a smaller model."
+            ):
+                outputs[step] = iter(self._runner(step).complete(own))
         return [next(outputs[step]) for step in steps]
 
     def _runner(self, step: str | None) -> Runner:
         if step not in self._runners:
             checkpoint = self.checkpoint.steps[step] if step else self.checkpoint
+            options = self.options
             self._runners[step] = Runner(
-                checkpoint, self._backend, self.options.batch_size, self.options.prompt
+                checkpoint,
+                self._backend,
+                options.batch_size,
+                options.prompt,
+                options.template_options,
             )
         return self._runners[step]
 

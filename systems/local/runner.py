@@ -1,20 +1,29 @@
 """One loaded checkpoint, answering calls in the prompt format that it was trained on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from inspect_ai.model import ChatCompletionChoice, ChatMessageAssistant, ModelOutput, ModelUsage
+from inspect_ai.model import (
+    ChatCompletionChoice,
+    ChatMessageAssistant,
+    ContentReasoning,
+    ContentText,
+    ModelOutput,
+    ModelUsage,
+)
 
 from witbench.harness.answers import VERBATIM
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
 from witbench.harness.items import Cue, Item, Kind
 from witbench.harness.models.checkpoints import Checkpoint
+from witbench.harness.terminal import tell
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.local.backends import Backend
-from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, Turn, missing_letters
+from witbench.systems.local.chat_template import Turn
+from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, missing_letters
 
 
 @dataclass(frozen=True)
@@ -35,10 +44,16 @@ class Call:
 
 class Runner:
     def __init__(
-        self, checkpoint: Checkpoint, backend: Backend, max_rows: int, form: str | None
+        self,
+        checkpoint: Checkpoint,
+        backend: Backend,
+        max_rows: int,
+        form: str | None,
+        template_options: Mapping[str, Any],
     ) -> None:
         self._engine, self._about = backend.engine(checkpoint, max_rows), backend.about
         self._form = form or (checkpoint.manifest.prompt if checkpoint.manifest else None)
+        self._template_options, self._has_warned = template_options, False
         self._missing = {
             code: missing_letters(self._engine.tokenizer, language.letters)
             for code, language in LANGUAGES.items()
@@ -46,20 +61,28 @@ class Runner:
 
     def complete(self, calls: Sequence[Call]) -> list[ModelOutput]:
         tokenizer, forms = self._engine.tokenizer, [self._form_for(call.item) for call in calls]
+        prompters = {
+            form: Prompter(tokenizer, form, self._engine.is_seq2seq, self._template_options)
+            for form in set(forms)
+        }
         prompts, groups = [], defaultdict(list)
         for number, (call, form) in enumerate(zip(calls, forms, strict=True)):
-            prompts.append(Prompter(tokenizer, form).encode(call.turns, call.item))
+            prompts.append(prompters[form].encode(call.turns, call.item))
             is_base_model = call.item is not None and form != CHAT and not self._engine.is_seq2seq
             changes: dict[str, Any] = {"single_line": is_base_model}
             if call.continues and self._engine.is_seq2seq:
                 raise UserError("A seq2seq model cannot continue an answer. Use witbench/rerank.")
             if call.continues and is_base_model:
                 changes["stop"] = (*call.decoding.stop, "\n")
+            if form == CHAT and (end := prompters[form].chat.end_of_turn):
+                changes["stop"] = (*call.decoding.stop, end)
             groups[call.decoding.model_copy(update=changes)].append(number)
         outputs = {}
         for decoding, numbers in groups.items():
             requests = [Request(prompts[n], seed) for n in numbers for seed in calls[n].seeds]
-            completions = iter(self._engine.generate(requests, decoding))
+            written = self._engine.generate(requests, decoding)
+            self._warn_of_cut_reasoning(written)
+            completions = iter(written)
             for n in numbers:
                 own = [next(completions) for _ in calls[n].seeds]
                 if calls[n].continues:
@@ -68,6 +91,15 @@ class Runner:
                     own = [_prefixed(begun, tokenizer, prompts[n], done) for done in own]
                 outputs[n] = self._output(prompts[n], own, forms[n], calls[n].item)
         return [outputs[number] for number in range(len(calls))]
+
+    def _warn_of_cut_reasoning(self, completions: list[Completion]) -> None:
+        is_cut = any(c.reasoning and not c.text and c.ending == "max_tokens" for c in completions)
+        if is_cut and not self._has_warned:
+            self._has_warned = True
+            tell(
+                "The model used up its tokens on reasoning, which leaves an empty answer. Raise "
+                "--max-tokens, or set `-M enable_thinking=false` if its template has that option."
+            )
 
     def _begun(self, call: Call, form: str) -> str | None:
         """Give the answer's first words, if the prompt ends with them and the model goes on."""
@@ -100,10 +132,7 @@ class Runner:
         missing = self._missing.get(item.language) if item else None
         return ModelOutput(
             choices=[
-                ChatCompletionChoice(
-                    message=ChatMessageAssistant(content=completion.text, source="generate"),
-                    stop_reason=completion.ending,
-                )
+                ChatCompletionChoice(message=_message(completion), stop_reason=completion.ending)
                 for completion in completions
             ],
             usage=ModelUsage(
@@ -119,6 +148,15 @@ class Runner:
                 "missing_letters": missing,
             },
         )
+
+
+def _message(done: Completion) -> ChatMessageAssistant:
+    if not done.reasoning:
+        return ChatMessageAssistant(content=done.text, source="generate")
+    return ChatMessageAssistant(
+        content=[ContentReasoning(reasoning=done.reasoning), ContentText(text=done.text)],
+        source="generate",
+    )
 
 
 def _with_its_space(tokenizer: Any, prompt: tuple[int, ...], done: Completion) -> Completion:

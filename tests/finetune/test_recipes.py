@@ -82,8 +82,9 @@ def test_a_russian_checkpoint_runs_with_its_prompt_and_its_tables_settings(
         decoding.model_dump().items() >= {"temperature": 0.5, "top_k": 40, **TABLES[recipe]}.items()
     )
     asked = log.samples[0].messages[-2].text
-    opening = f"<s>system\n{SYSTEM_PROMPT}</s>" * system
-    expected = f"{opening}<s>user\n{asked}</s><s>bot\n" if stacked else f"{asked}:"
+    end = "</s>\n" if recipe == "ruadapt-saiga2" else "</s>"
+    opening = f"<s>system\n{SYSTEM_PROMPT}{end}" * system
+    expected = f"{opening}<s>user\n{asked}{end}<s>bot\n" if stacked else f"{asked}:"
     assert tokenizer.decode(request.prompt) == expected
     assert log.samples[0].output.usage.total_tokens <= (decoding.max_length or 1024)
 

@@ -1,4 +1,5 @@
 import random
+from types import MappingProxyType
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ VOCABULARY = 12
 
 class Digits:
     eos_token_id, unk_token_id = 1, None
+    added_tokens_decoder, all_special_tokens, all_special_ids = MappingProxyType({}), (), ()
 
     def decode(self, tokens, **_):
         return " ".join(map(str, tokens))

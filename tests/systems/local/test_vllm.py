@@ -109,11 +109,11 @@ def test_prompts_seeds_and_endings_are_those_of_the_built_in_engine(server, eval
     assert asked[0].items() >= expected.items()
 
 
-def test_the_engine_is_in_the_fingerprint_and_the_built_in_one_is_as_released(server, started):
+def test_the_engine_is_in_the_fingerprint(server, started):
     def fingerprint(**arguments):
         return get_model("local/tiny", memoize=False, **arguments).name.partition("@")[2]
 
-    engine = [1, version("transformers"), "cpu", "torch.float32"]
+    engine = [2, version("transformers"), "cpu", "torch.float32"]
     released = digest(find_checkpoint("tiny").weights_hash, {}, engine)
     here = {"dtype": "float32", "device": "cpu"}
     assert fingerprint(**here) == fingerprint(engine="builtin", **here) == released
@@ -211,6 +211,13 @@ def test_adapters_share_a_started_server_until_another_base_comes(
     assert generated(witbench, "first", "-M", "engine=vllm") == first
     generated(witbench, "other")
     assert have_ended(started()[1]["pids"])
+
+
+def test_it_starts_with_data_parallelism(started, save_model, save_adapter, witbench):
+    save_adapter("tuned", save_model())
+    for name in ("tiny", "tuned"):
+        assert generated(witbench, name, "-M", "vllm_args=--data-parallel-size 2")
+    assert len(started()) == 2
 
 
 @pytest.mark.parametrize("ending", ["", "os.kill(os.getpid(), 9)"])

@@ -62,12 +62,18 @@ def main(words):
     if "--fail" in words:
         sys.exit("ValueError: no memory for the cache")
     flags = dict(zip(words, words[1:], strict=False))  # noqa: RUF007
+    servers = int(flags.get("--api-server-count", flags.get("--data-parallel-size", 1)))
+    switch = os.environ.get("VLLM_ALLOW_RUNTIME_LORA_UPDATING") == "1"
+    if servers > 1 and switch:
+        sys.exit("ValueError: runtime LoRA updating cannot be used with api_server_count > 1")
     # A worker that its server forgets to end.
     worker = subprocess.Popen(["sleep", "600"])
     with Path(os.environ["WITBENCH_HOME"], "started.jsonl").open("a") as file:
         print(json.dumps({"words": words, "pids": [os.getpid(), worker.pid]}), file=file)
     name, port = flags["--served-model-name"], int(flags["--port"])
-    return StandIn(name, words[1], port, os.environ["VLLM_API_KEY"]).serve_forever()
+    server = StandIn(name, words[1], port, os.environ["VLLM_API_KEY"])
+    server.takes_adapters = switch and "--enable-lora" in words
+    return server.serve_forever()
 
 
 if __name__ == "__main__":
