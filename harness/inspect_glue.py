@@ -2,20 +2,28 @@
 
 import functools
 import importlib
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
+from inspect_ai._display.core import panel
+from inspect_ai._util.dotenv import init_dotenv
 from inspect_ai._util.error import PrerequisiteError
+from inspect_ai._util.http import status_code_of
 from inspect_ai._util.registry import registry_add, registry_lookup
-from inspect_ai.log._samples import active_samples
+from inspect_ai.log._samples import active_samples, sample_active
 from inspect_ai.model import Model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model import active_model
 from inspect_ai.scorer import Score, Scorer, Target
+from inspect_ai.scorer._score import _scorers
 from inspect_ai.solver import TaskState
 from inspect_ai.solver._task_state import sample_state
 from inspect_ai.util import RegistryInfo, registry_info
+from rich.markup import escape
 
 from witbench.harness.errors import UserError
 
@@ -23,9 +31,36 @@ __all__ = [
     "PrerequisiteError",
     "active_generate_config",
     "active_model",
+    "init_dotenv",
     "registry_lookup",
     "sample_state",
+    "status_code_of",
 ]
+
+_OWN_HOSTS = {
+    "anthropic": "api.anthropic.com bedrock-*.amazonaws.com *aiplatform.googleapis.com",
+    "cf": "api.cloudflare.com",
+    "cloudflare": "api.cloudflare.com",
+    "deepseek": "api.deepseek.com",
+    "fireworks": "api.fireworks.ai",
+    "grok": "api.x.ai",
+    "groq": "api.groq.com",
+    "hf-inference-providers": "router.huggingface.co",
+    "llama-cpp-python": "localhost:8000",
+    "meta": "api.meta.ai",
+    "moonshot": "api.moonshot.ai",
+    "ollama": "localhost:11434",
+    "openai": "api.openai.com bedrock-mantle.*.api.aws",
+    "openrouter": "openrouter.ai",
+    "perplexity": "api.perplexity.ai",
+    "sambanova": "api.sambanova.ai",
+    "together": "api.together.xyz",
+}
+"""The addresses that Inspect's providers use when they are given none."""
+
+# Inspect reads a task's title as markup, and so stops at a model whose name holds `[/red]`.
+_title = panel.task_title
+panel.task_title = lambda profile, show_model: escape(_title(profile, show_model))
 
 ScorerFactory = TypeVar("ScorerFactory", bound=Callable[..., Scorer])
 
@@ -41,10 +76,15 @@ class FatalError(PrerequisiteError):
 
 
 class SignedScorer:
-    """A scorer that knows its signature before it has scored anything."""
+    """A scorer that knows its signature before it has scored anything.
 
-    def __init__(self, score: Scorer, signature: str) -> None:
-        self._score, self.signature = score, signature
+    One that asks a model gives `require_model`, which raises if it has none to ask.
+    """
+
+    def __init__(
+        self, score: Scorer, signature: str, require_model: Callable[[], object] | None = None
+    ) -> None:
+        self._score, self.signature, self.require_model = score, signature, require_model
 
     async def __call__(self, state: TaskState, target: Target) -> Score | None:
         return await self._score(state, target)
@@ -72,6 +112,18 @@ def load_plugins() -> None:
 def models_under_way() -> set[str]:
     """Name the models that samples are being run on, as PROVIDER/NAME."""
     return {sample.model for sample in active_samples()}
+
+
+def scorers_under_way() -> list[SignedScorer]:
+    """List those of witbench's scorers that will score the sample being run."""
+    return [each for each in _scorers.get([]) if isinstance(each, SignedScorer)]
+
+
+def task_id() -> str | None:
+    """Give the id that a run keeps through its retries, which ends the name of its log."""
+    sample = sample_active()
+    found = sample and re.search(r"_([A-Za-z\d]{22,})\.\w+$", sample.log_location)
+    return found[1] if found else None
 
 
 def rescorable(factory: ScorerFactory) -> ScorerFactory:
@@ -103,10 +155,19 @@ async def _hide_key(response: Any) -> None:
         response._content = (await response.aread()).replace(key.encode(), b"[key]")
 
 
-def server_of(model: Model | None) -> str | None:
-    """Give the URL of a model that was pointed away from its provider's own."""
-    if model is None:
-        return None
+def address_of(model: Model) -> str | None:
+    """Give the URL at which a model is asked, unless that is OpenAI's or is not known."""
     # The OpenAI SDK reads OPENAI_BASE_URL by itself, without Inspect's knowing.
     url = str(model.api.base_url or getattr(getattr(model.api, "client", None), "base_url", ""))
     return url if url and not url.startswith("https://api.openai.com/") else None
+
+
+def server_of(model: Model | None) -> str | None:
+    """Give the URL of a model that was pointed away from its provider's own."""
+    url = address_of(model) if model else None
+    return url if url and not is_own_host(str(model), urlsplit(url).netloc or url) else None
+
+
+def is_own_host(model: str, host: str) -> bool:
+    """Tell whether a host is the one that the provider of PROVIDER/NAME uses by default."""
+    return any(fnmatch(host, own) for own in _OWN_HOSTS.get(model.partition("/")[0], "").split())

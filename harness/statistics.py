@@ -37,6 +37,11 @@ def wilson_margin(items: int) -> float:
     return Z_95**2 / (items + Z_95**2)
 
 
+def counted_items(*runs: Array) -> int:
+    """Count the items that have a part in the figure. Those without a pun word have none, say."""
+    return int(np.hstack(runs).any(axis=1).sum())
+
+
 def estimate(measure: Measure, by_item: Array) -> Estimate | None:
     """The figure with its 95% percentile interval; None where it is undefined for the run."""
     value = float(measure.aggregate(by_item.sum(axis=0)))
@@ -44,7 +49,7 @@ def estimate(measure: Measure, by_item: Array) -> Estimate | None:
         return None
     if measure.aggregate is percentage and value in (0, 100):
         # Every resample would agree, claiming certainty.
-        margin = 100 * wilson_margin(len(by_item))
+        margin = 100 * wilson_margin(counted_items(by_item))
         return Estimate(value, max(0.0, value - margin), min(100.0, value + margin))
     low, high = np.nanpercentile(_figures(measure, by_item)[1:], [2.5, 97.5])
     return Estimate(value, float(low), float(high))
@@ -56,7 +61,7 @@ def paired(measure: Measure, by_item_a: Array, by_item_b: Array) -> Difference:
     Both are read off Student's t with the bootstrap's standard error. Counting resamples would
     give no p below 1/2000, which a correction for many tests needs.
     """
-    items = len(by_item_a)
+    items = counted_items(by_item_a, by_item_b)
     gaps = _figures(measure, by_item_a) - _figures(measure, by_item_b)
     value, resampled = float(gaps[0]), gaps[1:][~np.isnan(gaps[1:])]
     if items < 2:

@@ -1,8 +1,10 @@
 """Where things are kept, and how they are written."""
 
 import os
+import re
 import uuid
 from pathlib import Path
+from urllib.parse import unquote
 
 import pooch
 
@@ -11,8 +13,18 @@ STARTED_IN = Path.cwd()
 
 
 def user_path(path: str | Path) -> Path:
-    """A path as the user meant it: relative to where the command was started."""
+    """A path as the user meant it: relative to where the command was started, or a file URL."""
+    if url := re.fullmatch(r"file:/+(.*)", str(path)):
+        # Inspect writes a path into a URL as it is, and other programs quote it.
+        plain = Path("/", url[1])
+        path = plain if plain.exists() else unquote(str(plain))
     return (STARTED_IN / Path(path).expanduser()).resolve()
+
+
+def remote_url(location: str | Path) -> str | None:
+    """Give a location such as s3://bucket/logs as a URL. A `Path` keeps only one of its slashes."""
+    url = re.fullmatch(r"(?!file:)([a-z][a-z\d+]+):/+(.*)", str(location))
+    return f"{url[1]}://{url[2]}" if url else None
 
 
 def home() -> Path:
@@ -23,8 +35,14 @@ def checkpoints() -> Path:
     return home() / "checkpoints"
 
 
+def log_location() -> str:
+    """Give the folder or URL to which Inspect writes its logs."""
+    return os.environ.get("INSPECT_LOG_DIR") or str(home() / "logs")
+
+
 def logs() -> Path:
-    return home() / "logs"
+    """Give the folder in which runs are made. Logs bound for a URL are made in the workspace."""
+    return home() / "logs" if remote_url(log_location()) else user_path(log_location())
 
 
 def results() -> Path:

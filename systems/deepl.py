@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -40,6 +41,7 @@ class DeepL(Provider):
         self._server = base_url or os.environ.get("DEEPL_SERVER_URL") or None
         super().__init__(model_name, self._server, **given)
         self._key = (given.get("api_key") or os.environ.get("DEEPL_AUTH_KEY", "")).strip()
+        self._forgotten_before = 0.0
         self._batcher = Batcher(self._translate, quiet=0.2)
         # Rescoring names the fingerprint, and needs no key.
         if self._verified:
@@ -50,6 +52,10 @@ class DeepL(Provider):
         if self.name != "default":
             raise UserError(f"There is no deepl/{self.name}. Use deepl/default.")
         return digest(VERSION, self._server)
+
+    def forget(self) -> None:
+        """Use no translation that was stored before now."""
+        self._forgotten_before = time.time()
 
     def _check_key(self) -> None:
         # The HTTP library would quote a key that cannot go in a header.
@@ -71,7 +77,7 @@ class DeepL(Provider):
         for language in {language for language, _ in asked}:
             memory = TranslationMemory(workspace.home(), f"{self._fingerprint}-{language}")
             texts = dict.fromkeys(text for into, text in asked if into == language)
-            found = memory.recall(texts)
+            found = memory.recall(texts, self._forgotten_before)
             for batch in within_limits([text for text in texts if text not in found]):
                 translated = dict(zip(batch, self._request(batch, language), strict=True))
                 # Stored at once, since the next request may be the one that ends the run.

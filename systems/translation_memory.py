@@ -19,11 +19,11 @@ class TranslationMemory:
     def __init__(self, home: Path, system: str) -> None:
         self._path, self._system = home / "translations.sqlite", system
 
-    def recall(self, sources: Iterable[str]) -> dict[str, str]:
+    def recall(self, sources: Iterable[str], since: float = 0) -> dict[str, str]:
         query = (
             "SELECT source, translation FROM translations_v1 WHERE system=? AND source=? AND made>?"
         )
-        oldest = time.time() - KEPT_DAYS * 86_400
+        oldest = max(since, time.time() - KEPT_DAYS * 86_400)
         with self._opened() as store:
             return dict(
                 row for s in sources for row in store.execute(query, (self._system, s, oldest))

@@ -18,7 +18,18 @@ INSTRUCTION = (
     "Translate this English pun into {language}. Keep it a pun: if the wordplay does not carry "
     "over, invent an equivalent. Reply with the translation alone.\n\n{source}"
 )
-CONSTANT = "Sur le moment, cela semblait être une bonne idée."
+CONSTANT = {
+    "fr": "Sur le moment, cela semblait être une bonne idée.",
+    "es": "En aquel momento parecía una buena idea.",
+    "pt": "Na altura, parecia ser uma boa ideia.",
+    "it": "Sul momento sembrava una buona idea.",
+    "de": "Damals schien es eine gute Idee zu sein.",
+    "nl": "Op dat moment leek het een goed idee.",
+    "pl": "Wtedy wydawało się to dobrym pomysłem.",
+    "ro": "Pe moment, părea o idee bună.",
+    "ru": "Тогда это казалось хорошей идеей.",
+}
+"""What `control/constant` answers: a sound sentence in the right language, and no translation."""
 WITHOUT_REFERENCES = "similarity,untranslated"
 
 WORDPLAY: TaskDefinition = TaskDefinition(
@@ -70,7 +81,7 @@ def wordplay(
 
 
 def to_items(puns: Sequence[Pun], language: str) -> list[Item]:
-    name = find_language(language).name
+    name, constant = find_language(language).name, CONSTANT[language]
     others = shuffled([next(iter(pun.references), "") for pun in puns])
     return [
         Item(
@@ -85,7 +96,7 @@ def to_items(puns: Sequence[Pun], language: str) -> list[Item]:
             rows=pun.rows,
             references=pun.references,
             pun_words=pun.pun_words,
-            decoys={"constant": CONSTANT} | ({"shuffled": other} if pun.references else {}),
+            decoys={"constant": constant} | ({"shuffled": other} if pun.references else {}),
         )
         for position, (pun, other) in enumerate(zip(puns, others, strict=True))
     ]

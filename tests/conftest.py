@@ -19,6 +19,8 @@ from hypothesis import settings
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import get_model
 from inspect_ai.solver import SolverSpec
+from rich.syntax import Syntax
+from rich.text import Text
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
     AutoConfig,
@@ -280,9 +282,11 @@ def translate(evaluate):
 
 
 @pytest.fixture
-def serve():
+def serve(monkeypatch):
     """Starts a loopback server. `answer(headers, body)` gives the status and the JSON reply."""
     servers = []
+    # Inspect colours a traceback for every failed request, which takes a second each.
+    monkeypatch.setattr(Syntax, "highlight", lambda _, code, lines=None: Text(code))
 
     def start(answer):
         class Handler(BaseHTTPRequestHandler):

@@ -1,8 +1,8 @@
 """The runs that a board needs: a system that fails is noted, and the others go on."""
 
 import sys
-import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from inspect_ai import Task
 from inspect_ai.util import DisplayType
@@ -14,6 +14,7 @@ from witbench.harness.runs.logs import Run
 from witbench.harness.runs.running import build_task, ensure_run
 from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.systems import is_served
 from witbench.harness.terminal import tell
 
 Attempted = tuple[list[Run], list[NotRun]]
@@ -26,9 +27,11 @@ def attempt(spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: 
     runs, failed = [], []
     display: DisplayType = "rich" if live and sys.stdout.isatty() else "none"
     for system in systems:
-        name, started = " + ".join(filter(None, [system.model, system.solver])), time.monotonic()
+        name, started = " + ".join(filter(None, [system.model, system.solver])), datetime.now(UTC)
         try:
             done = ensure_run(spec, task, system, display)
+            if done.outage:
+                raise UserError(f"Its server {done.outage}. The same command asks for those again.")
             if done.failures["error"] == done.samples:
                 cause = read_samples(done.log)[0].output.error or "no output"
                 raise UserError(f"Every item ended in an error ({cause}). See `inspect view`.")
@@ -42,8 +45,20 @@ def attempt(spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: 
             tell(f"{spec.name}: {name} failed. {reason}")
         else:
             runs.append(done)
-            tell(f"{spec.name}: {name} done in {time.monotonic() - started:.0f} s")
+            took = (datetime.now(UTC) - started).total_seconds()
+            tell(f"{spec.name}: {name} done in {took:.0f} s{_reused(done, started)}")
     return runs, failed
+
+
+def _reused(run: Run, started: datetime) -> str:
+    """Date the stored outputs of a served model, which may have changed since under its name."""
+    samples = read_samples(run.log) if is_served(run.system.model) else []
+    if not (dates := [s.started_at for s in samples if s.started_at and s.started_at < started]):
+        return ""
+    return (
+        f", reusing {len(dates):,} outputs of {min(dates).astimezone():%Y-%m-%d %H:%M}. If the "
+        f"model has changed since, delete {run.log.parent}"
+    )
 
 
 def controls_of(group: Sequence[Run], spec: TaskSpec, task: Task) -> Attempted:

@@ -1,7 +1,7 @@
 """Building a board from runs on the same items."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from witbench.harness.boards.board import PEOPLE, Board, Column, NotRun, SystemResult
 from witbench.harness.boards.controls import why_it_fails
@@ -51,7 +51,7 @@ def build_board(
         evidence = evidence_of_measure(ranking, rows, by_column.get(ranking, {}), objection)
     overall = [each.name for each in ratings if each.question in (FUNNINESS, SUCCESSFUL)]
     beside = dict.fromkeys([benchmark.ranking, *benchmark.beside, *overall])
-    remarks = {f"{run.system.model}: {run.system.note}": None for run in runs if run.system.note}
+    remarks = dict.fromkeys(remark for run in runs for remark in _remarks(run))
     unused = _RATED_IN_PART if overall and eligible and usual == benchmark.ranking else ""
     return Board(
         task=benchmark.task,
@@ -72,11 +72,21 @@ def build_board(
 _RATED_IN_PART = "Human ratings will decide the ranks once every system has them."
 
 
+def _remarks(run: Run) -> Iterator[str]:
+    if run.system.note:
+        yield f"{run.system.model}: {run.system.note}"
+    if names := sorted(run.earlier_scores.keys() - run.scores.keys()):
+        yield f"{run.system.name}: {', '.join(names)} scored the other outputs of an earlier run."
+    if run.outages and not run.outage:
+        count = run.outages.total()
+        yield f"{run.system.name}: its server caused {count:,} of its errors. A rerun asks again."
+
+
 def _suffixes(runs: Sequence[Run]) -> dict[str, str]:
     """By signature. A scorer's latest gets the plain column names, and others a number."""
     signatures: dict[str, list[str]] = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.system.is_control):
-        for scorer, scored in run.scores.items():
+        for scorer, scored in (run.earlier_scores | run.scores).items():
             signatures[scorer].append(scored.signature)
     return {
         signature: f" [{number}]" if number > 1 else ""
@@ -86,8 +96,10 @@ def _suffixes(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def _measured(run: Run, suffixes: dict[str, str]) -> dict[Column, Measured]:
+    if run.outage:
+        return {}
     found = {}
-    for scorer, scored in run.scores.items():
+    for scorer, scored in (run.earlier_scores | run.scores).items():
         for measure in SCORERS[scorer].measures:
             by_item = measure.by_item(scored.outputs)
             if figure := estimate(measure, by_item):
@@ -99,6 +111,7 @@ def _measured(run: Run, suffixes: dict[str, str]) -> dict[Column, Measured]:
 def _row(run: Run, measured: dict[Column, Measured], names: Counter[str]) -> SystemResult:
     system, figures = run.system, {column.name: own.figure for column, own in measured.items()}
     leaked = figures["trained_on_item"].value if "trained_on_item" in figures else 0
+    trained = f"trained on {leaked:.0f}% of these items" if leaked > LEAKED_PERCENT else ""
     return SystemResult(
         system=system.name + f" @{system.fingerprint[:6]}" * (names[system.name] > 1),
         fingerprint=system.fingerprint,
@@ -111,7 +124,7 @@ def _row(run: Run, measured: dict[Column, Measured], names: Counter[str]) -> Sys
         dollars=run.dollars,
         figures=figures,
         optimised=[column.name for column in measured if _was_optimised(system, column)],
-        note=f"trained on {leaked:.0f}% of these items" if leaked > LEAKED_PERCENT else "",
+        note=f"its server {run.outage}" if run.outage else trained,
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from witbench.harness import workspace
@@ -20,12 +21,25 @@ def full_reason(error: BaseException, system: SystemSpec) -> str:
     """For the terminal. Servers and libraries quote keys in their errors."""
     is_ours = isinstance(error, UserError)
     reason = str(error) if is_ours else f"{type(error).__name__}: {first_line(error)}."
-    named = {**os.environ, **system.model_args, **(system.settings.get("extra_headers") or {})}
-    for name, value in named.items():
-        secret = str(value).rpartition(" ")[2]
-        if _SECRET_NAME.search(name) and len(secret) >= _MIN_SECRET:
-            reason = reason.replace(secret, "[key]")
+    named = {**os.environ, **system.model_args}
+    secrets = [value for name, value in named.items() if _SECRET_NAME.search(name)]
+    secrets = [str(value).rpartition(" ")[2] for value in secrets]
+    for secret in (each for each in secrets if len(each) >= _MIN_SECRET):
+        reason = reason.replace(secret, "[key]")
+    # What a user adds to a request is theirs to keep, and a server's complaint can quote it.
+    for table in (system.settings | system.model_args).values():
+        for text in _texts(table) if isinstance(table, dict) else ():
+            for part in (text, text.rpartition(" ")[2]):
+                reason = reason.replace(part, "[key]") if len(part) >= _MIN_SECRET else reason
     return _URL_CREDENTIALS.sub("", reason)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+    else:
+        yield str(value)
 
 
 def public_reason(reason: str) -> str:

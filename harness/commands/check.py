@@ -14,7 +14,7 @@ from witbench.harness.gate.checking import check_report
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.profiles import check_metric
 from witbench.harness.gate.reports import describe, summary_path
-from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, refuse_outage, resolve
+from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, resolve
 from witbench.harness.gate.verdicts import ALPHA
 from witbench.harness.measures import known_measures
 from witbench.harness.tables.writing import Report
@@ -55,8 +55,6 @@ def check(
         margins = _margins(metric or [], margin)
         sources = [(baseline, baseline_args), (candidate, options.model_args)]
         old, new = resolve(sources, options, SAMPLES)
-        refuse_outage(old)
-        refuse_outage(new)
         margins = margins or _margins([old.profile.benchmark.ranking], margin)
         report = check_report(old.profile, new.profile, margins, alpha)
         workspace.write_atomically(path, report.as_markdown())
@@ -85,7 +83,6 @@ def baseline(
     with suppress(UserError):
         earlier = load_baseline(path).benchmark if path.exists() else None
     (side,) = resolve([(source, options.model_args)], options, BASELINE_SAMPLES, earlier)
-    refuse_outage(side)
     if side.run and not side.run.scores:
         raise UserError(f"{source} has no scores. Score it with `inspect score` first.")
     save_baseline(side.profile, path)

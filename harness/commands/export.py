@@ -13,6 +13,7 @@ from witbench.harness import workspace
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY, Item, Kind
+from witbench.harness.runs.locations import local_logs
 from witbench.harness.runs.logs import find_logs, read_finished_log
 from witbench.harness.runs.systems import split_fingerprint
 from witbench.harness.terminal import tell
@@ -46,7 +47,7 @@ def joker(
         output: The default is submissions/RUN_ID in the workspace.
         overwrite: Replace a different file of that name.
     """
-    model, answers = _answers(_one_log(workspace.user_path(log)), epoch)
+    model, answers = _answers(_one_log(local_logs(log)), epoch)
     name = name or model.removesuffix("/default").rpartition("/")[2]
     run_id = re.sub(r"[^\w.-]+", "-", f"{team}_task_{3 if year == 2022 else 2}_{name}")
     keys = ("RUN_ID", "MANUAL", "id") if year == 2022 else ("run_id", "manual", "id_en")

@@ -29,7 +29,8 @@ def did_sample(run: Run) -> bool:
     # Only an output tells what a checkpoint's own settings came to.
     first = read_eval_log_sample(run.log, run.answers[0].item.id, run.epochs[0])
     decoding = (first.output.metadata or {}).get("decoding") or {}
-    return _samples(run.system.model, {**config, **decoding})
+    used = {name: value for name, value in config.items() if name not in run.system.dropped}
+    return _samples(run.system.model, {**used, **decoding})
 
 
 def _samples(model: str, settings: Mapping[str, Any]) -> bool:

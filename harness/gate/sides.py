@@ -22,10 +22,10 @@ from witbench.harness.items import KEY, Item
 from witbench.harness.models.hub import model_folder, weight_files
 from witbench.harness.models.manifest import MANIFEST_FILE, load_manifest
 from witbench.harness.runs.identity import inputs_hash
+from witbench.harness.runs.locations import local_logs
 from witbench.harness.runs.logs import Run, find_logs, read_run
 from witbench.harness.runs.rescoring import with_wit
 from witbench.harness.runs.running import build_task, ensure_run
-from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.harness.runs.upgrades import CHANGED_SCORERS, RANKING
 from witbench.harness.terminal import tell
@@ -34,7 +34,6 @@ SAMPLES = 1200
 """How many outputs are drawn from a model that samples, unless the user gives the epochs."""
 BASELINE_SAMPLES = 3600
 """A baseline file is made once, and its sampling noise is then part of every check."""
-_OUTAGE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,8 @@ def resolve(
     for (source, given), each in zip(sources, found, strict=True):
         if isinstance(each, Side) and (given or (not systems and options != Generation())):
             raise UserError(f"{source} is a finished run. Leave out the options for running one.")
+        if isinstance(each, Side):
+            _refuse_outage(each)
     if not systems:
         return [each for each in found if isinstance(each, Side)]
     if stored:
@@ -80,15 +81,13 @@ def resolve(
     ]
 
 
-def refuse_outage(side: Side) -> None:
-    """Refuse a run with many server errors, which would fake a regression or hide one."""
-    if side.run and side.run.failures["error"] > (allowed := _OUTAGE_SHARE * side.run.samples):
-        errors = [sample.output.error or "" for sample in read_samples(side.run.log)]
-        if (count := sum(error.startswith("HTTP 5") for error in errors)) > allowed:
-            raise UserError(
-                f"The server of {side.run.system.model} failed on {count:,} of {len(errors):,} "
-                "samples. Run it again when the server is back."
-            )
+def _refuse_outage(side: Side) -> None:
+    """Refuse a run with many failed requests, which would fake a regression or hide one."""
+    if side.run and side.run.outage:
+        raise UserError(
+            f"The server of {side.run.system.model} {side.run.outage}. Check the server and the "
+            "account, and run it again."
+        )
 
 
 def trained_for(model: str) -> str:
@@ -98,15 +97,16 @@ def trained_for(model: str) -> str:
 
 
 def run_side(spec: TaskSpec, task: Task, system: SystemSpec) -> Side:
+    """Run a system. A served one is always asked anew: a change in it is what a check is for."""
     # Inspect shows its progress on standard output, which must hold only the result when piped.
     live = sys.stdout.isatty()
     with redirect_stdout(sys.stdout if live else sys.stderr):
-        run = ensure_run(spec, task, system, "rich" if live else "plain")
+        run = ensure_run(spec, task, system, "rich" if live else "plain", anew=True)
     return Side(profile_of(run), run)
 
 
 def _stored(source: str) -> Side | None:
-    path = workspace.user_path(source)
+    path = local_logs(source)
     if path.is_dir() and not _is_checkpoint(path):
         if len(logs := find_logs([path])) != 1:
             raise UserError(f"{path} holds {len(logs)} logs. Name one log, or a checkpoint.")
@@ -187,4 +187,6 @@ def _generated(
     if epochs is None:
         epochs = min(MAX_EPOCHS, math.ceil(samples / items)) if will_sample(system, task) else 1
     tell(f"{spec.name}: {system.model}, {items:,} items × {epochs}")
-    return run_side(spec.model_copy(update={"epochs": epochs}), task, system)
+    side = run_side(spec.model_copy(update={"epochs": epochs}), task, system)
+    _refuse_outage(side)
+    return side

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from witbench.harness.errors import UserError
 from witbench.harness.gate.profiles import Profile, shared_figures
 from witbench.harness.measures import direction, known_measures
-from witbench.harness.statistics import holm, paired
+from witbench.harness.statistics import counted_items, holm, paired
 
 Verdict = Literal["pass", "regression", "inconclusive"]
 
@@ -96,7 +96,8 @@ def _finding(
     baseline: Profile, candidate: Profile, metric: str, margin: float, alpha: float
 ) -> Finding:
     before, after = baseline.figures[metric], candidate.figures[metric]
-    found, items = paired(before.measure, before.by_item, after.by_item), len(before.by_item)
+    found = paired(before.measure, before.by_item, after.by_item)
+    items = max(1, counted_items(before.by_item, after.by_item))
     loss = direction(metric) * found.value
     # A few items can agree by luck, and leave the bootstrap no spread. This much could have been
     # lost on a share of the items so small that none of them was drawn.

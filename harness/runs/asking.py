@@ -6,23 +6,19 @@ from inspect_ai.model import Model, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import PrerequisiteError, hide_key_in_errors, plain_errors
+from witbench.harness.inspect_glue import hide_key_in_errors, plain_errors, scorers_under_way
 from witbench.harness.items import KEY, Cue, Item
 from witbench.harness.models.manifest import manifest_of
-from witbench.harness.runs.systems import provider_of
+from witbench.harness.runs.hosted.dropped import DROPPED, dropped_settings
+from witbench.harness.runs.hosted.faults import Fault, fault_of, is_failed_request
+from witbench.harness.runs.hosted.payments import cache_for_resuming, seen_through
+from witbench.harness.runs.systems import is_served, provider_of
 
 BATCH = 512
 HOSTED_RETRIES = 6
 
 _BATCHED = {"local", "control", "replay", "deepl"}
 _SELF_HOSTED = {"hf", "vllm", "vllm-completions", "sglang", "ollama", "llama-cpp-python"}
-_ITEM_AT_FAULT = {400, 413, 422}
-_STOPS_THE_RUN = {
-    401: "did not accept the key. Check the key",
-    403: "denied access. Check the key and its rights",
-    404: "is not known to the server. Check the name",
-    429: "is out of quota, or still rate-limited after every retry. Check the account",
-}
 
 
 @solver
@@ -30,12 +26,21 @@ def cue() -> Solver:
     """Tell the provider which item this is. Only a control is shown the item's answers."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        _require_graders()
         item = Item.model_validate(state.metadata[KEY])
         shown = item if provider_of(str(state.model)) == "control" else item.without_answers()
         Cue(item=shown, epoch=state.epoch).attach_to(state.user_prompt)
         return state
 
     return solve
+
+
+def _require_graders() -> None:
+    """Refuse a scorer that lacks its model now, before anything is generated for it."""
+    with plain_errors():
+        for scorer in scorers_under_way():
+            if scorer.require_model:
+                scorer.require_model()
 
 
 @solver
@@ -49,28 +54,32 @@ def ask() -> Solver:
 
 
 async def generate_or_fail(state: TaskState, generate: Generate) -> TaskState:
-    """Generate. A server's error fails the item, or the run if it would fail every item."""
-    hide_key_in_errors(get_model())
-    try:
+    """Generate. A fault of the account or of the request stops the run, with its cause."""
+    model = get_model()
+    if not (cache := cache_for_resuming(model)) and not is_served(str(model)):
         return await generate(state)
-    except PrerequisiteError:
-        raise
+    hide_key_in_errors(model)
+    try:
+        state = await seen_through(generate(state, cache=cache) if cache else generate(state))
     except Exception as error:
-        status = _http_status(error)
-        if status in _STOPS_THE_RUN:
-            with plain_errors():
-                raise UserError(f"{state.model} {_STOPS_THE_RUN[status]}.") from None
-        if status is None or (status < 500 and status not in _ITEM_AT_FAULT):
+        if not is_failed_request(error):
             raise
-        state.output = ModelOutput.from_content(get_model().name, "", error=f"HTTP {status}")
-        return state
+        state.output = _unanswered(model, fault_of(error, model), state.sample_id)
+    if dropped := dropped_settings(model):
+        state.output.metadata = {**(state.output.metadata or {}), DROPPED: dropped}
+    return state
 
 
-def _http_status(error: BaseException | None) -> int | None:
-    """Find the HTTP status of an SDK's error, which Inspect wraps in one or two of its own."""
-    while error and not hasattr(error, "status_code"):
-        error = error.__cause__
-    return getattr(error, "status_code", None)
+def _unanswered(model: Model, fault: Fault, item: object) -> ModelOutput:
+    if fault.is_refusal:
+        return ModelOutput.from_content(model.name, fault.said, stop_reason="content_filter")
+    # A server can fail on one item and answer the next. The next run asks for that one again.
+    if fault.status and fault.status >= 500:
+        return ModelOutput.from_content(model.name, "", error=f"HTTP {fault.status}")
+    with plain_errors():
+        raise UserError(
+            f"{model} {fault}" + f" The item was {item}." * fault.may_be_the_items
+        ) from None
 
 
 def default_settings(model: Model | None, decoding: dict[str, float]) -> dict[str, Any]:

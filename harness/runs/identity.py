@@ -17,9 +17,10 @@ from inspect_ai.model import Model
 from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.hashing import digest
-from witbench.harness.inspect_glue import server_of
+from witbench.harness.inspect_glue import address_of, is_own_host
 from witbench.harness.items import Item
 from witbench.harness.models.hub import PINNED, model_identity
+from witbench.harness.runs.hosted.dropped import DROPPED
 from witbench.harness.runs.samples import Sample
 from witbench.harness.runs.solver_code import code_hash
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
@@ -27,6 +28,8 @@ from witbench.harness.runs.systems import TRANSPORT_SETTINGS, System, provider_o
 
 _OWN_STEPS = {"cue", "ask", "generate"}
 _UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
+_PRIVATE = re.compile(r"^extra_|headers$|query$|api_?key$|(?:^|_)token$|secret|password")
+"""Settings that can hold keys and users' ids. A system's name is published."""
 
 
 def task_version(benchmark: Benchmark, items: Iterable[Item]) -> str:
@@ -58,23 +61,42 @@ def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> 
     prompted = provider_of(log.eval.model) not in ("control", "replay")
     prompting = benchmark.prompting if prompted else ""
     missing = " ".join(about.get("missing_letters") or "")
-    notes = [about.get("note"), missing and f"Its tokenizer cannot write {missing}."]
-    chosen = {k: v for k, v in settings.items() if benchmark.default_settings.get(k) != v}
+    dropped = {name: settings[name] for name in about.get(DROPPED, []) if name in settings}
+    # A temperature of 1 is what a provider uses when it is sent none.
+    ignored = _listed({k: v for k, v in dropped.items() if (k, v) != ("temperature", 1)})
+    notes = [
+        about.get("note"),
+        missing and f"Its tokenizer cannot write {missing}.",
+        ignored and f"Its provider ignored {ignored}.",
+    ]
+    unnamed = benchmark.default_settings | dropped
+    chosen = {k: v for k, v in settings.items() if unnamed.get(k) != v}
+    # Earlier logs name a provider's own host too.
+    server = None if is_own_host(log.eval.model, benchmark.server or "") else benchmark.server
     asked = [prompting, settings, arguments, solvers]
     return System(
         model=split_fingerprint(log.eval.model)[0],
-        server=benchmark.server,
+        server=server,
         base=about.get("base"),
         solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
         settings=", ".join(filter(None, [prompting, _listed(chosen | arguments)])),
-        fingerprint=digest(log.eval.model, benchmark.server, *asked, about.get("solver_weights")),
+        fingerprint=digest(log.eval.model, server, *asked, about.get("solver_weights")),
         optimised_against=about.get("optimised_against") or [],
         note=" ".join(filter(None, notes)),
+        dropped=list(dropped),
     )
 
 
 def _listed(settings: Any) -> str:
-    return ", ".join(f"{name}={value}" for name, value in settings.items() if value is not None)
+    return ", ".join(
+        f"{name}={_concealed(value) if _PRIVATE.search(name) else value}"
+        for name, value in settings.items()
+        if value is not None
+    )
+
+
+def _concealed(value: object) -> str:
+    return f"{{{', '.join(value)}}}" if isinstance(value, dict) else "…"
 
 
 @dataclass(frozen=True)
@@ -95,7 +117,7 @@ class Plan:
         """Name the folder of logs by all that decides them, with these as the task's options."""
         spec = self.spec.model_dump(include=set(TaskSpec.model_fields)) | options
         system = self.system.model_dump(exclude=set(TRANSPORT_SETTINGS))
-        model = [str(self.model), server_of(self.model)]
+        model = [str(self.model), address_of(self.model)]
         key = digest([self.task.version, spec, *model, system], self._solver)
         return workspace.logs() / f"{self.label}-{key}"
 

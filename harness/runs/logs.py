@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from inspect_ai.log import EvalLog, read_eval_log
@@ -12,18 +12,19 @@ from witbench.harness import workspace
 from witbench.harness.answers import Answer, read_answer
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.inspect_glue import init_dotenv, load_plugins
 from witbench.harness.items import KEY
 from witbench.harness.measures import SCORERS, Facts
 from witbench.harness.runs.forking import map_on_cores
 from witbench.harness.runs.identity import items_hash, system_of
+from witbench.harness.runs.locations import LOG_NAMES, local_logs
 from witbench.harness.runs.samples import Sample, read_samples
 from witbench.harness.runs.systems import System
 from witbench.harness.runs.upgrades import are_read_as_before, upgraded, with_new_reading
 from witbench.harness.terminal import tell
 
-_LOG_NAMES = ("*.eval", "????-??-??T*.json")
 _SCORING_ROLES = {"grader", "judge"}
+_OUTAGE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,18 @@ class Run:
     seconds: float = 0.0
     dollars: float | None = None
     """Known only where Inspect had the model's prices."""
+    outages: Counter[str] = field(default_factory=Counter)
+    """By cause, the failures for which a server or an account is to blame."""
+    earlier_scores: dict[str, Scored] = field(default_factory=dict)
+    """What further scorers found about other outputs of this system, on these items."""
+
+    @property
+    def outage(self) -> str:
+        """Say how its server failed, if that was too often for the figures to be the model's."""
+        if (count := self.outages.total()) <= _OUTAGE_SHARE * self.samples:
+            return ""
+        ((cause, _),) = self.outages.most_common(1)
+        return f"failed on {count:,} of {self.samples:,} samples ({cause.rstrip('.')})"
 
     @property
     def signature(self) -> str:
@@ -67,15 +80,16 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise UserError(f"There is no log or folder {path}. Run an evaluation first.")
-        inside = sorted(log for name in _LOG_NAMES for log in path.rglob(name))
+        inside = sorted(log for name in LOG_NAMES for log in path.rglob(name))
         found += inside if path.is_dir() else [path]
     return list(dict.fromkeys(found))
 
 
-def read_runs(logs: Sequence[Path]) -> list[Run]:
+def read_runs(logs: Sequence[Path | str]) -> list[Run]:
     """A log that was named must be usable; one that was only found in a folder is passed over."""
-    given = [workspace.user_path(log) for log in logs]
-    runs, searched = [], given or [workspace.logs()]
+    init_dotenv()
+    given = list(map(local_logs, logs))
+    runs, searched = [], given or [local_logs(workspace.log_location())]
     paths = find_logs(searched)
     # Loaded before the fork, or each worker would import them anew.
     load_plugins()
@@ -92,12 +106,37 @@ def read_runs(logs: Sequence[Path]) -> list[Run]:
 
 
 def group_runs(runs: Iterable[Run]) -> list[list[Run]]:
-    """Group runs by task and items, keeping each system's latest run, the newest first."""
+    """Group runs by task and items, keeping each system's latest run, the newest first.
+
+    That run is given the scores of any scorer that only earlier ones had.
+    """
     groups: dict[str, dict[str, Run]] = defaultdict(dict)
-    for run in sorted(runs, key=lambda run: (bool(run.scores), run.created), reverse=True):
-        groups[run.signature].setdefault(run.system.fingerprint, run)
+    for run in sorted(runs, key=_precedence, reverse=True):
+        group, system = groups[run.signature], run.system.fingerprint
+        group[system] = _with_scores_of(run, group[system]) if system in group else run
     ordered = [list(group.values()) for group in groups.values()]
     return sorted(ordered, key=lambda group: (group[0].benchmark.data, group[0].signature))
+
+
+def _precedence(run: Run) -> tuple[bool, bool, str]:
+    return not run.outage, bool(run.scores), run.created
+
+
+def _with_scores_of(earlier: Run, run: Run) -> Run:
+    lacking = {name: own for name, own in earlier.scores.items() if name not in run.scores}
+    if earlier.outage or not lacking:
+        return run
+    if run.benchmark.ranking in lacking.keys() - run.earlier_scores.keys():
+        # The controls are scored as this record says, and a board needs their ranking figure.
+        run = replace(run, benchmark=earlier.benchmark)
+    if _outputs(earlier) == _outputs(run):
+        return replace(run, scores=run.scores | lacking)
+    return replace(run, earlier_scores=lacking | run.earlier_scores)
+
+
+def _outputs(run: Run) -> list[tuple[object, ...]]:
+    paired = zip(run.answers, run.epochs, strict=True)
+    return [(each.item.id, epoch, each.text, each.cut_off) for each, epoch in paired]
 
 
 def _run_or_error(path: Path) -> Run | UserError:
@@ -138,6 +177,7 @@ def read_run(path: Path) -> Run:
         epochs=[sample.epoch for sample in samples],
         seconds=_seconds(samples),
         dollars=dollars,
+        outages=Counter(sample.outage for sample in samples if sample.outage),
     )
 
 
@@ -164,7 +204,7 @@ def reading(path: Path) -> Iterator[None]:
         raise UserError(f"Cannot read {path}. Check its permissions.") from None
     except Exception as error:
         # Only what is named like a log is safe to delete: it could be the user's data.
-        if not any(map(Path(path).match, _LOG_NAMES)):
+        if not any(map(Path(path).match, LOG_NAMES)):
             raise UserError(
                 f"{path} is not an Inspect log. Give a .eval file from logs/."
             ) from None

@@ -21,7 +21,7 @@ from witbench.harness.items import KEY
 from witbench.harness.measures import SCORERS, scoring_options
 from witbench.harness.runs.identity import Plan
 from witbench.harness.runs.logs import Run, read_finished_log, read_run, reading, scorer_of
-from witbench.harness.runs.samples import read_samples
+from witbench.harness.runs.samples import ASK_AGAIN, read_samples
 from witbench.harness.runs.upgrades import FORMER_RANKING, RANKING
 from witbench.harness.terminal import tell
 
@@ -58,7 +58,9 @@ def with_wit(run: Run, also: Sequence[str] = ()) -> Run:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "rescored.eval"
         write_eval_log(_rescored(read_finished_log(run.log), _stale(run.log, wanted)), path)
-        return replace(read_run(path), log=run.log)
+        new = read_run(path)
+    scores = run.scores | new.scores
+    return replace(new, log=run.log, scores=scores, earlier_scores=run.earlier_scores)
 
 
 def copy_rescored(plan: Plan, folder: Path) -> None:
@@ -94,12 +96,13 @@ def _scored_otherwise(plan: Plan) -> Iterator[Path]:
 
 
 def _stale(path: Path, wanted: dict[str, Scorer]) -> dict[str, Scorer]:
-    """Pick the scorers whose scores the log lacks, or holds under any other signature."""
+    """Pick the scorers whose scores the log lacks, in whole or part, or has signed otherwise."""
     stored = defaultdict(set)
     with reading(path):
         for sample in read_samples(path):
             for name, key in {scorer_of(key): key for key in sample.scores or {}}.items():
-                stored[name].add(sample.facts(key).get("signature"))
+                facts = sample.facts(key)
+                stored[name].add(ASK_AGAIN if facts.get(ASK_AGAIN) else facts.get("signature"))
     return {name: each for name, each in wanted.items() if stored[name] != {signature_of(each)}}
 
 

@@ -4,6 +4,7 @@ import inspect
 import re
 import runpy
 import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,16 +26,23 @@ from inspect_ai.util import DisplayType
 from witbench.harness import workspace
 from witbench.harness.benchmarks import TASKS, TaskDefinition, definition_of
 from witbench.harness.errors import UserError, first_line, reporting_full_disk
-from witbench.harness.inspect_glue import PrerequisiteError, load_plugins, registry_lookup
+from witbench.harness.inspect_glue import (
+    FatalError,
+    PrerequisiteError,
+    init_dotenv,
+    load_plugins,
+    registry_lookup,
+)
 from witbench.harness.models import base_cache
+from witbench.harness.runs.hosted.faults import cause_in
 from witbench.harness.runs.identity import Plan
-from witbench.harness.runs.logs import Run, read_finished_log, reading
+from witbench.harness.runs.locations import publish
+from witbench.harness.runs.logs import Run, reading
 from witbench.harness.runs.rescoring import copy_rescored, scored_as_now
+from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
-from witbench.harness.runs.systems import provider_of
+from witbench.harness.runs.systems import is_served, provider_of
 from witbench.harness.terminal import tell
-
-_OUTAGE = re.compile(r"HTTP 5\d\d")
 
 
 def load_definition(source: str) -> TaskDefinition:
@@ -66,6 +74,8 @@ def _task_file(file: str) -> dict[str, Any]:
 
 
 def build_task(spec: TaskSpec) -> Task:
+    # Inspect would read it only once the model, the grader and the folder of logs are chosen.
+    init_dotenv()
     factory = _task_function(spec.name)
     # A task from another package may not check its options.
     with as_user_error(TypeError):
@@ -102,23 +112,42 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
     return SolverSpec(system.solver, system.solver_args, system.solver_args)
 
 
-def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
-    """Reuse, resume or make the system's run. `task` must have been built from `spec`."""
+def ensure_run(
+    spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType, *, anew: bool = False
+) -> Run:
+    """Reuse, resume or make the system's run. `task` must have been built from `spec`.
+
+    With `anew`, nothing is reused of a served model, whose name says nothing of its weights.
+    """
     with reporting_full_disk("the log", workspace.logs()), opened(system) as model:
-        plan = Plan(spec, task, system, model)
+        plan, served = Plan(spec, task, system, model), is_served(str(model))
         folder = plan.folder(spec.options)
+        if anew := anew and served:
+            folder = folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:8]}")
+            if hasattr(model.api, "forget"):
+                model.api.forget()
         with _locked(folder), as_user_error():
-            stored = {path: _status(path) for path in folder.glob("*.eval")}
-            if not stored:
+            if not (anew or any(folder.glob("*.eval")) or _adopt_from_workspace(folder)):
                 copy_rescored(plan, folder)
+            stored = {path: _status(path) for path in folder.glob("*.eval")}
+            for path, status in stored.items():
+                if served and status != "started":
+                    _invalidate_outages(path)
             run = scored_as_now(_evaluate(plan, folder, display), task)
             # Inspect keeps the log of a killed process, not knowing that it has ended.
             for path, status in stored.items():
                 if status == "started" and path != run.log:
                     path.unlink(missing_ok=True)
-            if run.failures["error"]:
-                _invalidate_outages(run.log)
+            publish(run.log)
             return run
+
+
+def _adopt_from_workspace(folder: Path) -> bool:
+    """Copy in the logs that the run left in the workspace, before INSPECT_LOG_DIR was set."""
+    logs = list((workspace.home() / "logs" / folder.name).glob("*.eval"))
+    for log in logs:
+        workspace.write_atomically(folder / log.name, log.read_bytes())
+    return bool(logs)
 
 
 def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
@@ -165,19 +194,19 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _invalidate_outages(path: Path) -> None:
-    """Mark samples that met a server error, so that the next run asks for them again."""
-    log = read_finished_log(path)
-    hit = [s.uuid for s in log.samples or [] if s.uuid and _OUTAGE.match(s.output.error or "")]
+    """Mark the samples that a server or an account failed, so that they are asked for again."""
+    with reading(path):
+        hit = [s.uuid for s in read_samples(path) if s.uuid and s.outage and not s.error]
     if hit:
-        why = ProvenanceData(author="witbench", reason="The server failed.")
-        write_eval_log(invalidate_samples(log, hit, why), path)
+        why = ProvenanceData(author="witbench", reason="The request failed.")
+        write_eval_log(invalidate_samples(read_eval_log(path), hit, why), path)
 
 
 def raise_if_failed(log: EvalLog) -> None:
     if log.status == "cancelled":
         raise KeyboardInterrupt
     if log.status != "success":
-        raise UserError(log.error.message.strip() if log.error else "The run did not finish.")
+        raise UserError(cause_in(log.error) if log.error else "The run did not finish.")
 
 
 @contextmanager
@@ -185,6 +214,8 @@ def as_user_error(*also: type[Exception]) -> Iterator[None]:
     """Turn Inspect's set-up errors, and those of the given types, into a `UserError`."""
     try:
         yield
+    except FatalError as error:
+        raise UserError(str(error.message)) from None
     except PrerequisiteError as error:
         raise UserError(
             re.sub(r"\[/?(?:bold|blue|red)\]", "", " ".join(str(error.message).split()))

@@ -3,17 +3,22 @@
 Inspect's reader spends nine tenths of its time on transcripts, even when told to leave them out.
 """
 
+import re
 import zipfile
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import EvalError, read_eval_log
 from inspect_ai.model import ModelOutput
 from pydantic import BaseModel, Field
 
 from witbench.harness.items import Item
+from witbench.harness.runs.hosted.faults import cause_in, names_failed_request
+
+ASK_AGAIN = "ask_again"
+"""True among a scorer's facts when its model could not be asked, so that the next run does."""
 
 
 class _Metadata(BaseModel):
@@ -28,16 +33,25 @@ class Sample(BaseModel):
     """The fields are those of Inspect's `EvalSample`."""
 
     epoch: int
+    uuid: str | None = None
     metadata: _Metadata
     output: ModelOutput = Field(default_factory=ModelOutput)
     scores: dict[str, _Score] | None = None
-    error: Any = None
+    error: EvalError | None = None
     started_at: datetime | None = None
     completed_at: datetime | None = None
 
     @property
     def item(self) -> Item:
         return self.metadata.witbench
+
+    @property
+    def outage(self) -> str | None:
+        """How the request failed, if the server or the account was at fault and not the model."""
+        if self.error and names_failed_request(self.error.message):
+            status = re.search(r"(?:HTTP|Error code:) (\d{3})", cause_in(self.error))
+            return f"HTTP {status[1]}" if status else "no answer"
+        return self.output.error if re.fullmatch(r"HTTP \d+", self.output.error or "") else None
 
     def facts(self, scorer: str) -> dict[str, Any]:
         score = (self.scores or {}).get(scorer)

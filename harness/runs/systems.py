@@ -31,6 +31,8 @@ class System:
     note: str = ""
     optimised_against: list[str] = field(default_factory=list)
     """Scorers that chose or shaped its outputs: each a name, or NAME:WEIGHTS."""
+    dropped: list[str] = field(default_factory=list)
+    """Decoding settings that were asked for, and that its provider did not pass on."""
 
     @property
     def is_control(self) -> bool:
@@ -48,6 +50,12 @@ def split_fingerprint(model: str) -> tuple[str, str | None]:
     """Split `local/NAME@FINGERPRINT` into the model and its fingerprint, if it has one."""
     match = re.fullmatch(r"(.+)@([0-9a-f]{12})", model)
     return (match[1], match[2]) if match else (model, None)
+
+
+def is_served(model: str) -> bool:
+    """Tell whether the weights behind PROVIDER/NAME can change without witbench's seeing it."""
+    own = provider_of(model) in ("local", "control", "replay") or split_fingerprint(model)[1]
+    return provider_of(model) == "deepl" or not own
 
 
 def provider_of(model: str) -> str:

@@ -102,3 +102,14 @@ def test_holm_steps_down_and_keeps_the_order():
     assert holm([0.04, 0.01, 0.03, 0.005, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.025, 0.9])
     assert holm([0.6, 0.7]) == [1, 1]
     assert holm([]) == []
+
+
+def test_items_without_the_figure_add_no_certainty():
+    right, wrong = np.zeros((2, 1000, 2))
+    right[:3], wrong[:3, 1] = 1, 1
+    expected = binomtest(3, 3).proportion_ci(method="wilson")
+    assert estimate(SHARE, right).low == pytest.approx(100 * expected.low)
+    assert estimate(SHARE, wrong).high == pytest.approx(100 - 100 * expected.low)
+    wrong[0, 0] = 1
+    gap, alone = paired(SHARE, right, wrong), paired(SHARE, right[:3], wrong[:3])
+    assert gap.high - gap.low >= alone.high - alone.low

@@ -107,3 +107,10 @@ def test_what_it_cannot_do_is_refused(service, translate, evaluate):
     assert "temperature" in translate("deepl/default", limit=1, temperature=0.5).error.message
     assert "three steps" in translate("deepl/default", solver="witbench/three_step").error.message
     assert not service.billed
+
+
+def test_a_comparison_asks_it_anew(service, witbench):
+    given = ["--task", "wordplay", "-T", "scorers=bleu", "--limit", 2]
+    for billed in (2, 4):
+        assert witbench("compare", "control/echo", "deepl/default", *given)[0] == 0
+        assert len(service.billed) == billed

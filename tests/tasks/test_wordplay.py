@@ -3,16 +3,20 @@ import random
 import zipfile
 from pathlib import Path
 
+import py3langid
 import pytest
 import sacrebleu
 from inspect_ai.model import ModelOutput
 from sentence_transformers import SentenceTransformer
 
+from witbench.harness.data.joker_files import Pun
+from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.data.puns import select_puns
 from witbench.harness.models.hub import model_folder
 from witbench.scorers.encoders import MULTILINGUAL_ENCODER
 from witbench.scorers.translation.pun_location import holds_pun_word
 from witbench.scorers.translation.untranslated import is_untranslated
+from witbench.tasks.wordplay import to_items
 
 PUNS = select_puns("starter", None, "fr").puns[:12]
 QUICK = "bleu,chrf,exact_match,pun_location,untranslated"
@@ -135,3 +139,9 @@ def test_pun_words_are_whole_words(text, held):
 def test_english_is_untranslated_even_when_reworded():
     assert is_untranslated("Bakers knead money.", "The people who bake bread want cash.", "fr")
     assert not is_untranslated("Bakers knead money.", "Les boulangers ont besoin de blé.", "fr")
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_constant_control_speaks_the_target_language(language):
+    (item,) = to_items([Pun("A pun.", {"1": "A pun."})], language)
+    assert py3langid.classify(item.decoys["constant"])[0] == language

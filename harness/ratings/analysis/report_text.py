@@ -80,6 +80,8 @@ def _other_questions(others: Sequence[Findings], systems: Sequence[str]) -> pd.D
 
 def _difference(pair: Pair) -> dict[str, str]:
     undecided = f"needs about {pair.more_ratings:,} more ratings" if pair.more_ratings else "level"
+    if pair.more_items:
+        undecided += f", on at least {pair.more_items} new item{'s' * (pair.more_items > 1)}"
     return {
         "better": pair.better,
         "worse": pair.worse,

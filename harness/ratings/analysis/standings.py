@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from witbench.harness.ratings.analysis.attribution import Entry, votes_between
-from witbench.harness.ratings.analysis.uncertainty import LEVEL, Clusters, Figure
+from witbench.harness.ratings.analysis.uncertainty import LEVEL, Clusters, Figure, fewest_items
 from witbench.harness.ratings.scales import Scale
 from witbench.harness.statistics import Estimate, holm
 
@@ -36,6 +36,8 @@ class Pair:
     """The p-value, with Holm's correction for all the pairs."""
     more_ratings: int | None
     """How many more ratings the two need together to be told apart. None if they are level."""
+    more_items: int = 0
+    """How many new items those must cover, where the present ones are too few for any test."""
 
     @property
     def separated(self) -> bool:
@@ -110,8 +112,11 @@ def _pairs(table: Mapping[str, Standing], figures: Mapping[str, Figure], span: i
         growth = gap.growth_needed(-span, span, len(names))
         have = table[better].ratings + table[worse].ratings
         more = None if growth is None else max(1, math.ceil(have * (growth - 1)))
-        pairs.append(Pair(better, worse, gap.estimate(-span, span), gap.p(-span, span), more))
+        items = max(0, fewest_items(len(names)) - gap.items) if more else 0
+        pairs.append(
+            Pair(better, worse, gap.estimate(-span, span), gap.p(-span, span), more, items)
+        )
     return [
-        replace(pair, p=p, more_ratings=0 if p < LEVEL else pair.more_ratings)
+        replace(pair, p=p, more_ratings=0, more_items=0) if p < LEVEL else replace(pair, p=p)
         for pair, p in zip(pairs, holm([pair.p for pair in pairs]), strict=True)
     ]

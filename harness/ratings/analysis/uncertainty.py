@@ -27,6 +27,11 @@ def numbered(values: Iterable[Hashable]) -> Indexes:
     return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.intp)
 
 
+def fewest_items(tests: int) -> int:
+    """Give the fewest items on which a sign test can be significant, among so many tests."""
+    return math.floor(math.log2(2 * tests / LEVEL)) + 1
+
+
 @dataclass(frozen=True)
 class Figure:
     """A number, with the influence on it of each item, each rater and each item-rater pair."""
@@ -61,7 +66,7 @@ class Figure:
         variance = by_item + max(0.0, by_rater - crossed) + float(np.sum(self.other_errors**2))
         if items < 2:
             return span, 1
-        if variance < 1e-18:
+        if variance < 1e-12:
             # Ratings that all agree would claim certainty.
             return span * wilson_margin(items) / Z_95, math.inf
         if by_rater <= crossed or raters < 2:
@@ -92,7 +97,8 @@ class Figure:
             return (t * error / self.value) ** 2
 
         # The larger study has more degrees of freedom too.
-        return growth(freedom * max(1, growth(math.inf)))
+        needed = growth(freedom * max(1, growth(math.inf)))
+        return max(needed, fewest_items(tests) / max(1, self.items))
 
 
 class Clusters:

@@ -4,6 +4,7 @@ import asyncio
 from weakref import WeakValueDictionary
 
 from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.util import concurrency
 
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
@@ -11,7 +12,8 @@ from witbench.harness.inspect_glue import active_generate_config, hide_key_in_er
 from witbench.harness.items import Item
 from witbench.harness.ratings.grading.prompts import prompt_for, read_verdict
 from witbench.harness.ratings.grading.verdicts import Verdict, keep, recall
-from witbench.harness.runs.faults import fault_of
+from witbench.harness.runs.hosted.faults import fault_of
+from witbench.harness.runs.hosted.payments import seen_through
 from witbench.harness.runs.systems import TRANSPORT_SETTINGS
 
 RETRIES = 6
@@ -38,8 +40,11 @@ async def ask_grader(
     # A second asker of the same question waits for the first one's verdict.
     async with _under_way.setdefault(key, asyncio.Lock()):
         if (verdict := recall(*key)) is None:
-            verdict = await _call(grader, key[1])
-            keep(*key, verdict)
+            config = _config(grader)
+            limit = config.max_connections or 1
+            # The queue is here, so that a run that stops waits only for calls that were sent.
+            async with concurrency("grader", limit, key=f"{key[0]} {limit}", visible=False):
+                verdict = await seen_through(_call(grader, config, *key))
     return verdict.winner
 
 
@@ -50,21 +55,25 @@ def grader_signature(grader: Model) -> str:
     return f"grader:{grader}{'@own-server' if server else ''} settings:{digest(settings, server)}"
 
 
-async def _call(grader: Model, prompt: str) -> Verdict:
+def _config(grader: Model) -> GenerateConfig:
     own, run = grader.config, active_generate_config()
     # It would inherit the run's connections, and a local run has hundreds.
     connections = min(filter(None, [run.max_connections, grader.api.max_connections()]))
     retries = next(n for n in (own.max_retries, run.max_retries, RETRIES) if n is not None)
-    config = GenerateConfig(
+    return GenerateConfig(
         temperature=own.temperature or 0,
         max_connections=own.max_connections or connections,
         max_retries=retries,
     )
+
+
+async def _call(grader: Model, config: GenerateConfig, signature: str, prompt: str) -> Verdict:
     hide_key_in_errors(grader)
     try:
         reply = await grader.generate(prompt, config=config)
     except Exception as error:
-        fault = fault_of(error)
+        fault = fault_of(error, grader)
         kind = Rejected if fault.may_be_the_items else UserError
         raise kind(f"The grader {grader} {fault}") from None
-    return Verdict(read_verdict(reply), reply.completion)
+    keep(signature, prompt, verdict := Verdict(read_verdict(reply), reply.completion))
+    return verdict

@@ -59,6 +59,7 @@ def test_answers_are_cleaned_and_failures_counted(openai, translate, puns, every
         "refused": completion(None, refusal="Not this one."),
         "filtered": completion("Un", "content_filter"),
         "policy": failure(400, "content_policy_violation"),
+        "moderated": failure(400, message="Input may contain inappropriate content."),
         "long": failure(400, "context_length_exceeded"),
         "broken": failure(500),
     }
@@ -66,8 +67,8 @@ def test_answers_are_cleaned_and_failures_counted(openai, translate, puns, every
     log = translate("openai/gpt-4o", options={"data": puns(*replies), "scorers": "exact_match"})
     run = read_run(log.location)
     assert log.samples[0].scores["exact_match"].answer == "Un bon mot."
-    assert log.results.scores[0].metrics["exact_match"].value == pytest.approx(100 / 7)
-    assert run.failures == {"refusal": 4, "error": 2}
+    assert log.results.scores[0].metrics["exact_match"].value == pytest.approx(100 / 8)
+    assert run.failures == {"refusal": 5, "error": 2}
     assert (run.tokens, run.system.name) == (40, "openai/gpt-4o (at 127.0.0.1)")
     assert len(requests) < 30
     assert KEY not in everything_stored()
@@ -85,6 +86,11 @@ def test_a_passing_rate_limit_is_retried(openai, evaluate):
         (failure(429, "rate_limit_exceeded"), "rate-limited"),
         (failure(429, "insufficient_quota", "You exceeded your current quota"), "out of quota"),
         (failure(403), "denied access"),
+        (failure(402), "out of credit"),
+        (failure(400, message="Your credit balance is too low."), "balance is too low"),
+        (failure(400, message="Unsupported value: 'temperature'"), "Check the settings"),
+        (failure(422, message="Nobody knows why"), "(HTTP 422: Nobody knows why)"),
+        (failure(409), "HTTP 409"),
     ],
 )
 def test_what_would_fail_every_item_stops_the_run(openai, translate, reply, message):

@@ -1,3 +1,4 @@
+import json
 import math
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from inspect_ai.log import read_eval_log, write_eval_log
-from inspect_ai.model import ModelUsage
+from inspect_ai.model import ModelOutput, ModelUsage
 
 from witbench.harness.errors import UserError
 from witbench.harness.runs.logs import read_run, read_runs
@@ -78,3 +79,18 @@ def test_other_files_are_refused_without_advice_to_delete_them(log, home, few_jo
     write_eval_log(log, home / "newer.eval")
     with pytest.raises(UserError, match="newer witbench"):
         read_run(home / "newer.eval")
+
+
+@pytest.mark.parametrize("later_text", ["Just so.", "Not so."])
+def test_a_later_run_with_other_scorers_hides_no_figure(evaluate, witbench, later_text):
+    for year, text, scorer in ((2025, "Just so.", "diversity"), (2026, later_text, "copying")):
+        log = read_eval_log(evaluate("mockllm/model", options={"scorers": scorer}).location)
+        log.eval.created = f"{year}-01-01T00:00:00+00:00"
+        for sample in log.samples:
+            sample.output = ModelOutput.from_content("model", text)
+        write_eval_log(log)
+    (board,) = json.loads(witbench("leaderboard", "--no-controls", "--json")[1])["boards"]
+    (row,) = board["rows"]
+    assert {"distinct_1", "copies_prompt"} <= row["figures"].keys()
+    remarks = [note for note in board["notes"] if "diversity scored the other outputs" in note]
+    assert len(remarks) == (later_text != "Just so.")

@@ -203,6 +203,17 @@ def test_only_the_items_of_an_outage_are_asked_again(ensure, serve, monkeypatch)
     assert len(requests) == 4
 
 
+def test_a_label_is_not_markup(few_jokes, write_csv, witbench):
+    file = write_csv([{"id": "p001", "output": "So."}], "run.csv")
+    given = ["-M", f"file={file}", "-T", "scorers=diversity", "--limit", 1, "--metric", "failed"]
+    status, shown, _ = witbench("compare", "control/echo", "replay/[/red]", *given)
+    assert (status, "replay/[/red]" in shown) == (0, True)
+    spec = TaskSpec(name="punchline", data=few_jokes, limit=1, scorers="none")
+    for display in ("none", "rich"):
+        system = SystemSpec(model=f"replay/[/{display}]", model_args={"file": file})
+        assert ensure_run(spec, build_task(spec), system, display).system.name == system.model
+
+
 def test_a_damaged_log_is_named(ensure):
     path = ensure(scorers="none").log
     path.write_bytes(path.read_bytes()[:900])

@@ -149,3 +149,19 @@ def test_agreement_on_votes_is_nominal():
     votes = [vote(n, "a", "b", v)._replace(rater=str(r)) for (n, r), v in np.ndenumerate(matrix)]
     expected = krippendorff.alpha(matrix.T, level_of_measurement="nominal")
     assert alpha(votes, scale_named("pairwise")) == pytest.approx(expected)
+
+
+def test_a_study_of_too_few_items_is_told_to_add_items():
+    def study(items):
+        votes = [
+            vote(n, *pair, float((n + rater) % 10 > 0))._replace(rater=str(rater))
+            for n in range(items)
+            for rater in range(8)
+            for pair in ("ab", "ac", "bc")
+        ]
+        return figures(votes, VOTES)[1]
+
+    for pair in study(5):
+        assert (pair.p, pair.more_items) == (0.1875, 2)
+        assert pair.more_ratings >= 160 * 2 / 5 - 1
+    assert all(pair.separated and not pair.more_items for pair in study(7))
