@@ -9,6 +9,8 @@ from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 from pydantic import BaseModel, ConfigDict, Field
 
 KEY = "witbench"
+ENDINGS = "witbench_endings"
+"""In the metadata of a reply that has been begun: `local/` ends it with the likeliest of these."""
 
 
 class Kind(StrEnum):

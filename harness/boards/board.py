@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from witbench.harness.arena.findings import ArenaReport
 from witbench.harness.statistics import Estimate
 
 PEOPLE = "human ratings"
@@ -69,6 +70,7 @@ class Board:
     """A sentence that says what decides the ranks."""
     failing: dict[str, str] = field(default_factory=dict)
     """By column, how it fails its controls."""
+    arena: ArenaReport | None = None
 
     @property
     def leading(self) -> list[Column]:

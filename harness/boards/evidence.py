@@ -1,9 +1,11 @@
-"""Ranking a board's systems, by people's ratings or by a measure, and against the controls."""
+"""Ranking a board's systems, by people, a grader or a measure, and against the controls."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from witbench.harness.arena.findings import Findings
+from witbench.harness.arena.grader import ARENA
 from witbench.harness.boards.board import SystemResult
 from witbench.harness.boards.controls import REFERENCE, spoiled_controls
 from witbench.harness.boards.ranks import (
@@ -20,8 +22,9 @@ from witbench.harness.statistics import Estimate
 _NAME_ANOTHER = "`--rank-by` names a figure to rank by."
 _TOO_CLOSE = (
     "Some systems share a rank though a paired test separates them: `{name}` agrees with people "
-    "nine times in ten only at gaps of {gap:g} points or more. To order them, have people vote: "
-    "`witbench ratings serve --scale pairwise`."
+    "nine times in ten only at gaps of {gap:g} points or more. To order them, have a grader vote, "
+    "with `witbench leaderboard --grader MODEL`, or people, with `witbench ratings serve --scale "
+    "pairwise`."
 )
 
 
@@ -49,6 +52,20 @@ def evidence_of_people(ratings: RatedColumn, rows: Sequence[SystemResult]) -> Ev
     rated_rows = {row.system: row for row in rows if ratings.name in row.figures}
     _hold_against_controls(rated_rows, None, lambda a, b: (a.fingerprint, b.fingerprint) in wins)
     return Evidence(f"Ranked by people's ratings: `{ratings.name}`.", wins)
+
+
+def evidence_of_arena(arena: Findings) -> Evidence:
+    if arena.report.objection:
+        return Evidence("Nothing is ranked.", None)
+    grader, prints = arena.report.grader, [each.fingerprint for each in arena.contestants]
+    sentence = (
+        f"Ranked by `{ARENA}`: the chance that the grader {grader}, a model, prefers a system's "
+        "output to another's. It passed its exam on the controls."
+    )
+    to_check = (
+        f"To check the grader against people: `witbench ratings serve --grader {grader}`."
+    ) * (not arena.report.peoples_votes)
+    return Evidence(sentence, {(prints[a], prints[b]) for a, b in arena.standings.wins}, to_check)
 
 
 def evidence_of_measure(

@@ -3,10 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from witbench.harness.arena.findings import Findings
+from witbench.harness.arena.grader import ARENA, is_grader
 from witbench.harness.boards.board import PEOPLE, Board, Column, NotRun, SystemResult
 from witbench.harness.boards.controls import why_it_fails
 from witbench.harness.boards.evidence import (
     Measured,
+    evidence_of_arena,
     evidence_of_measure,
     evidence_of_people,
     ranked,
@@ -27,6 +30,7 @@ def build_board(
     notes: Sequence[str] = (),
     not_run: Sequence[NotRun] = (),
     rank_by: str | None = None,
+    arena: Findings | None = None,
 ) -> Board:
     """`runs` is one of `group_runs`. `rank_by` decides the ranks if the board has such a figure."""
     benchmark, suffixes = runs[0].benchmark, _suffixes(runs)
@@ -36,23 +40,28 @@ def build_board(
     eligible = [row.fingerprint for row in rows if not row.control and not row.note]
     ratings = rated({run.system.fingerprint: run.answers for run in runs}, eligible)
     columns = [_rated_column(each, rows) for each in ratings]
+    objection = arena.report.objection if arena else ""
+    columns += [_arena_column(arena, runs, rows)] if arena and not objection else []
     columns += dict.fromkeys(column for own in measured for column in own)
     present = {column.name for column in columns}
     by_column = _by_column(rows, measured)
     failing = {name: why for name, own in by_column.items() if (why := _why_it_fails(own))}
 
-    usual = next((each.name for each in ratings if each.ranks), benchmark.ranking)
-    ranking = rank_by if rank_by in present else usual
+    by_people = next((each.name for each in ratings if each.ranks), None)
+    usual = by_people or (ARENA if ARENA in present else benchmark.ranking)
+    ranking = rank_by if rank_by in present or rank_by == ARENA else usual
     deciding = next((each for each in ratings if each.name == ranking), None)
     if deciding:
         evidence = evidence_of_people(deciding, rows)
+    elif arena and ranking == ARENA:
+        evidence = evidence_of_arena(arena)
     else:
-        objection = "" if ranking == rank_by else failing.get(ranking, "")
-        evidence = evidence_of_measure(ranking, rows, by_column.get(ranking, {}), objection)
+        fault = "" if ranking == rank_by else failing.get(ranking, "")
+        evidence = evidence_of_measure(ranking, rows, by_column.get(ranking, {}), fault)
     overall = [each.name for each in ratings if each.question in (FUNNINESS, SUCCESSFUL)]
-    beside = dict.fromkeys([benchmark.ranking, *benchmark.beside, *overall])
+    beside = dict.fromkeys([ARENA, benchmark.ranking, *benchmark.beside, *overall])
     remarks = dict.fromkeys(remark for run in runs for remark in _remarks(run))
-    unused = _RATED_IN_PART if overall and eligible and usual == benchmark.ranking else ""
+    unused = _RATED_IN_PART if overall and eligible and not by_people else ""
     return Board(
         task=benchmark.task,
         data=benchmark.data,
@@ -64,12 +73,19 @@ def build_board(
         rows=ranked(rows, ranking, evidence.wins),
         notes=[note for note in (evidence.note, unused, benchmark.note, *notes, *remarks) if note],
         not_run=list(not_run),
-        evidence=evidence.sentence,
+        evidence=f"{evidence.sentence} {objection}".strip(),
         failing=failing,
+        arena=arena.report if arena else None,
     )
 
 
 _RATED_IN_PART = "Human ratings will decide the ranks once every system has them."
+
+
+def system_rows(runs: Sequence[Run]) -> list[SystemResult]:
+    """Give each run its row, with its name and figures but no rank."""
+    suffixes, names = _suffixes(runs), Counter(run.system.name for run in runs)
+    return [_row(run, _measured(run, suffixes), names) for run in runs]
 
 
 def _remarks(run: Run) -> Iterator[str]:
@@ -143,6 +159,17 @@ def _rated_column(ratings: RatedColumn, rows: Sequence[SystemResult]) -> Column:
             counts = {"ratings": own.ratings, "outputs": own.items, "raters": own.raters}
             row.rated[ratings.name] = counts
     return Column(ratings.name, PEOPLE, ratings.signature, (ratings.scale.low, ratings.scale.high))
+
+
+def _arena_column(arena: Findings, runs: Sequence[Run], rows: Sequence[SystemResult]) -> Column:
+    """Put its figures in the rows, and mark a system that is also the grader."""
+    numbers = {each.fingerprint: number for number, each in enumerate(arena.contestants)}
+    for run, row in zip(runs, rows, strict=True):
+        if row.fingerprint in numbers:
+            row.figures[ARENA] = arena.standings.estimate(numbers[row.fingerprint])
+            if is_grader(run.system.model, arena.report.grader):
+                row.caution = "It is also the grader, which may favour its own outputs."
+    return Column(ARENA, ARENA, arena.report.signature)
 
 
 def _by_column(

@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from witbench.harness.arena.rendering import arena_blocks
 from witbench.harness.boards import page_outputs, rendering
 from witbench.harness.boards.board import PEOPLE, Board, Column
 from witbench.harness.runs.logs import Run
@@ -39,6 +40,7 @@ def as_html(
         lstrip_blocks=True,
     )
     environment.globals |= {"text": rendering, "PEOPLE": PEOPLE, "along": _along}
+    environment.globals["arena_blocks"] = arena_blocks
     environment.filters["duration"] = _duration
     return environment.get_template("page.html").render(
         name=name,

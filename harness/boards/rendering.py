@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from witbench.harness.arena.rendering import arena_blocks
 from witbench.harness.boards.board import PEOPLE, Board, Column, SystemResult
 from witbench.harness.tables.writing import Block, Heading, table, with_interval
 
@@ -138,6 +139,8 @@ def further_columns(board: Board) -> dict[str, list[Column]]:
 
 
 def _details(board: Board) -> Iterator[Block]:
+    if board.arena:
+        yield from (Heading("the arena"), *arena_blocks(board.arena))
     for title, columns in further_columns(board).items():
         yield Heading(title)
         yield table({"system": row.system, **_cells(board, row, columns)} for row in board.rows)

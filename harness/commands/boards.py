@@ -1,14 +1,18 @@
 """`witbench run` and `witbench leaderboard`."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from witbench.harness.arena.grader import ARENA, Grader, Grading, opened_grader
 from witbench.harness.boards import rendering
 from witbench.harness.boards.board import Board, NotRun
 from witbench.harness.boards.entrants import attempt, controls_like, controls_of
+from witbench.harness.boards.graded import hold_arenas
 from witbench.harness.boards.leaderboard import build_board
 from witbench.harness.boards.page import as_html
 from witbench.harness.errors import UserError
@@ -16,7 +20,7 @@ from witbench.harness.items import KEY
 from witbench.harness.runs.logs import Run, group_runs, read_runs
 from witbench.harness.runs.rescoring import with_wit
 from witbench.harness.runs.running import build_task
-from witbench.harness.runs.suites import find_suite, read_suite
+from witbench.harness.runs.suites import Suite, find_suite, read_suite
 from witbench.harness.runs.upgrades import FORMER_RANKING
 from witbench.harness.tables import writing
 from witbench.harness.terminal import JsonFlag, tell
@@ -34,8 +38,17 @@ RankBy = Annotated[
 ]
 
 
+Entered = tuple[list[Run], list[NotRun]]
+"""The runs of one board, and the systems that could not be run for it."""
+
+
 def run(
-    suite: str, *, rank_by: RankBy = None, outputs: OutputsFlag = None, as_json: JsonFlag = False
+    suite: str,
+    *,
+    rank_by: RankBy = None,
+    grading: Grading = Grading(),  # noqa: B008
+    outputs: OutputsFlag = None,
+    as_json: JsonFlag = False,
 ) -> int:
     """Run what is missing of a suite, then write its leaderboard.
 
@@ -47,9 +60,19 @@ def run(
     path = find_suite(suite)
     content = read_suite(path)
     rank_by = rank_by or content.rank_by
+    given = {name: value for name, value in asdict(grading).items() if value is not None}
+    grading = Grading(**content.model_dump(include=set(asdict(grading))) | given)
+    with _grader_for(rank_by, grading) as grader:
+        entered = _run_suite(content, live=not as_json)
+        boards = _boards(entered, grader, rank_by, [content.note])
+    _publish(path.stem, boards, outputs, as_json)
+    return 1 if any(board.not_run for board, _ in boards) else 0
+
+
+def _run_suite(content: Suite, *, live: bool) -> list[Entered]:
     tasks = [(spec, build_task(spec)) for spec in content.tasks]
-    attempts = [attempt(spec, task, content.systems, live=not as_json) for spec, task in tasks]
-    boards = []
+    attempts = [attempt(spec, task, content.systems, live=live) for spec, task in tasks]
+    entered = []
     # Entries that differ only in their prompts have the same items, and share a board.
     for group in group_runs(each for done, _ in attempts for each in done):
         failed = []
@@ -62,19 +85,17 @@ def run(
                 failed += missing
                 made_by = spec.model_copy(update={"epochs": 1}), task
         controls, missing = controls_of(group, *made_by)
-        runs, failed = [*group, *controls], list(dict.fromkeys(failed + missing))
-        boards.append((build_board(runs, [content.note], failed, rank_by), runs))
-    if not boards:
+        entered.append(([*group, *controls], list(dict.fromkeys(failed + missing))))
+    if not entered:
         raise UserError("No system of the suite could be run. Mend the problems above.")
-    _require_figure(rank_by, [board for board, _ in boards])
-    _publish(path.stem, boards, outputs, as_json)
-    return 1 if any(board.not_run for board, _ in boards) else 0
+    return entered
 
 
 def leaderboard(
     *logs: Path,
     name: str = "leaderboard",
     rank_by: RankBy = None,
+    grading: Grading = Grading(),  # noqa: B008
     controls: bool = True,
     outputs: OutputsFlag = None,
     as_json: JsonFlag = False,
@@ -87,19 +108,40 @@ def leaderboard(
         controls: Run the controls that a board lacks.
     """
     writing.check_name(name)
-    boards = []
-    for stored in group_runs(read_runs(logs)):
-        group = stored if rank_by == FORMER_RANKING else list(map(with_wit, stored))
-        added, missing = controls_like(group) if controls else ([], [])
-        runs = [*group, *added]
-        boards.append((build_board(runs, not_run=missing, rank_by=rank_by), runs))
-    _require_figure(rank_by, [board for board, _ in boards])
+    with _grader_for(rank_by, grading) as grader:
+        entered = []
+        for stored in group_runs(read_runs(logs)):
+            group = stored if rank_by == FORMER_RANKING else list(map(with_wit, stored))
+            added, missing = controls_like(group) if controls else ([], [])
+            entered.append(([*group, *added], missing))
+        boards = _boards(entered, grader, rank_by)
     _publish(name, boards, outputs, as_json)
+
+
+def _grader_for(rank_by: str | None, grading: Grading) -> AbstractContextManager[Grader | None]:
+    if rank_by == ARENA and not grading.grader:
+        raise UserError(f"`{ARENA}` needs a grader. Give --grader MODEL.")
+    return opened_grader(grading)
+
+
+def _boards(
+    entered: Sequence[Entered],
+    grader: Grader | None,
+    rank_by: str | None,
+    notes: Sequence[str] = (),
+) -> list[tuple[Board, list[Run]]]:
+    arenas = hold_arenas(grader, [runs for runs, _ in entered])
+    boards = [
+        (build_board(runs, notes, not_run, rank_by, arena), runs)
+        for (runs, not_run), arena in zip(entered, arenas, strict=True)
+    ]
+    _require_figure(rank_by, [board for board, _ in boards])
+    return boards
 
 
 def _require_figure(name: str | None, boards: Sequence[Board]) -> None:
     figures = dict.fromkeys(column.name for board in boards for column in board.columns)
-    if name is not None and name not in figures:
+    if name not in (None, ARENA, *figures):
         raise UserError(f"No board has `{name}` to rank by. Choose from: {', '.join(figures)}.")
 
 

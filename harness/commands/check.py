@@ -8,7 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from witbench.harness import workspace
+from witbench.harness.arena.grader import ARENA, Grading, opened_grader
 from witbench.harness.errors import UserError, first_line
+from witbench.harness.gate import graded
 from witbench.harness.gate.baselines import is_baseline, load_baseline, save_baseline
 from witbench.harness.gate.checking import check_report
 from witbench.harness.gate.options import BaselineArguments, Generation
@@ -31,6 +33,7 @@ def check(
     margin: float | None = None,
     alpha: float = ALPHA,
     summary: Path | None = None,
+    grading: Grading = Grading(),  # noqa: B008
     options: Generation = Generation(),  # noqa: B008
     baseline_args: BaselineArguments = None,
     as_json: JsonFlag = False,
@@ -43,20 +46,29 @@ def check(
     Args:
         candidate: A log, a baseline file or a model, such as local/NAME.
         baseline: Likewise.
-        metric: NAME or NAME=MARGIN, as often as wanted. The default ranks the task.
+        metric: NAME or NAME=MARGIN, repeatable. The default ranks the task, or is `arena`.
         margin: The loss in points that is put up with. The default is 5, or 1 of BLEU or chrF.
         alpha: The most that a sound candidate risks failing, over all the tests.
         summary: The Markdown file to write. The default is results/check.md.
     """
     path = summary_path(summary or workspace.results() / "check.md", [candidate, baseline])
-    with _never_a_regression(path):
+    with _never_a_regression(path), opened_grader(grading) as grader:
         if not 0 < alpha < 0.5:
             raise UserError(f"--alpha is {alpha:g}. Give one between 0 and 0.5, such as {ALPHA}.")
         margins = _margins(metric or [], margin)
+        if grader:
+            graded.require_outputs([baseline, candidate])
+        elif ARENA in margins:
+            raise UserError(f"`{ARENA}` needs a grader. Give --grader MODEL.")
         sources = [(baseline, baseline_args), (candidate, options.model_args)]
         old, new = resolve(sources, options, SAMPLES)
-        margins = margins or _margins([old.profile.benchmark.ranking], margin)
-        report = check_report(old.profile, new.profile, margins, alpha)
+        votes = None
+        if grader:
+            own = margins.pop(ARENA, margin or graded.MARGIN)
+            votes = graded.grade(grader, old, new, own, alpha, tests=1 + len(margins))
+        else:
+            margins = margins or _margins([old.profile.benchmark.ranking], margin)
+        report = check_report(old.profile, new.profile, margins, alpha, votes)
         workspace.write_atomically(path, report.as_markdown())
         report.show(as_json)
         return _STATUS[report.content["verdict"]]
@@ -95,8 +107,10 @@ def _margins(metrics: Sequence[str], margin: float | None) -> dict[str, float]:
     margins = {}
     for entry in ",".join(metrics).split(",") if metrics else []:
         name, _, own = entry.strip().partition("=")
-        check_metric(name)
-        margins[name] = _points(own) if own else margin or known_measures()[name].margin
+        if name != ARENA:
+            check_metric(name)
+        usual = graded.MARGIN if name == ARENA else known_measures()[name].margin
+        margins[name] = _points(own) if own else margin or usual
     return margins
 
 

@@ -6,7 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from witbench.harness import workspace
+from witbench.harness.arena.grader import Grading, opened_grader
 from witbench.harness.gate.comparing import compare_report
+from witbench.harness.gate.graded import require_outputs
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.reports import summary_path
 from witbench.harness.gate.sides import SAMPLES, resolve
@@ -20,6 +22,7 @@ def compare(
     metric: str | None = None,
     show: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 5,
     summary: Path | None = None,
+    grading: Grading = Grading(),  # noqa: B008
     options: Generation = Generation(),  # noqa: B008
     baseline_args: BaselineArguments = None,
     as_json: JsonFlag = False,
@@ -34,8 +37,11 @@ def compare(
         summary: A file to write the report to, as Markdown.
     """
     path = summary and summary_path(summary, [a, b])
-    first, second = resolve([(a, baseline_args), (b, options.model_args)], options, SAMPLES)
-    report = compare_report(first, second, metric, show)
+    with opened_grader(grading) as grader:
+        if grader:
+            require_outputs([a, b])
+        first, second = resolve([(a, baseline_args), (b, options.model_args)], options, SAMPLES)
+        report = compare_report(first, second, metric, show, grader)
     if path:
         workspace.write_atomically(path, report.as_markdown())
     report.show(as_json)

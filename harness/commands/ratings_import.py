@@ -24,6 +24,7 @@ def import_files(
     options: FileOptions = _USUAL_FILE,
     study: str | None = None,
     log: Annotated[list[Path] | None, Parameter(negative="")] = None,
+    by_model: str | None = None,
     replacing: Annotated[bool, Parameter(name="--replace", negative="")] = False,
 ) -> None:
     """Store the ratings of filled-in sheets or other files: all of them, or on any fault none.
@@ -32,11 +33,16 @@ def import_files(
         files: Files, or folders of them.
         study: For files that are not our sheets. The default is imported-SCALE.
         log: A log that was rated, for files with ids but no texts or prompts. Once for each system.
+        by_model: The model that gave these ratings. They are then never counted as people's.
         replacing: Let a changed rating replace the stored one.
     """
     if not files:
         raise UserError("Nothing to import. Name the files or their folder.")
     batches = read_batches(list(map(workspace.user_path, files)), options, stored_studies(), study)
+    if by_model is not None:
+        if not by_model.strip():
+            raise UserError("--by-model is blank. Give the model's name.")
+        batches = [replace(b, study=b.study.as_rated_by(by_model.strip())) for b in batches]
     if log:
         from witbench.harness.ratings.importing.binding import Binder
         from witbench.harness.runs.logs import read_runs

@@ -70,7 +70,7 @@ def _of_store(name: str | None, scale: str | None) -> tuple[Report, list[Rating]
         study_named(name)
     rated = [
         study
-        for study in stored_studies(rated=True).values()
+        for study in stored_studies(rated=True, models_too=True).values()
         if name in (None, study.name) and (not scale or study.scale == scale_named(scale))
     ]
     if not rated:

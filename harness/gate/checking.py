@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
+from witbench.harness.arena.grader import ARENA
+from witbench.harness.arena.rendering import arena_blocks
+from witbench.harness.gate.graded import Graded, more_matches
 from witbench.harness.gate.planning import Need, need
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.gate.reports import (
@@ -22,16 +25,23 @@ _SAME = "The two runs have the very same outputs, in the epochs that both have."
 
 
 def check_report(
-    baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float
+    baseline: Profile,
+    candidate: Profile,
+    margins: Mapping[str, float],
+    alpha: float,
+    graded: Graded | None = None,
 ) -> Report:
-    findings = judge(baseline, candidate, margins, alpha)
+    findings = judge(baseline, candidate, margins, alpha, graded.finding if graded else None)
     verdict = overall(findings)
     deciding = [
         f for f in findings if f.verdict == verdict and (verdict != "pass" or not f.collapse)
     ]
-    needs = [need(f, baseline, candidate, alpha) for f in deciding if verdict == "inconclusive"]
+    unsettled = {f.metric: f for f in deciding if verdict == "inconclusive"}
+    of_arena = [more_matches(graded, alpha)] if graded and unsettled.pop(ARENA, None) else []
+    needs = [need(f, baseline, candidate, alpha) for f in unsettled.values()]
     needed = max(needs, key=lambda each: (each.epochs is None, each.more_samples), default=None)
     notes = [*_notes(findings, baseline, candidate), *optimised_notes([baseline, candidate])]
+    notes += [*of_arena, *graded.notes] if graded else []
     return Report(
         f"{verdict.capitalize()}: {baseline.items}",
         [
@@ -41,6 +51,7 @@ def check_report(
             _SAME if baseline.repeats(candidate) else " ".join(map(_reason, deciding)),
             *([_advice(needed, baseline, candidate)] if needed else []),
             *notes,
+            *(arena_blocks(graded.report, head_to_head=False) if graded else []),
             f"↓ marks where lower is better. Tests are one-sided, at a family-wise α of {alpha:g}.",
         ],
         {
@@ -52,6 +63,7 @@ def check_report(
             "findings": [asdict(finding) for finding in findings],
             "need": asdict(needed) if needed else None,
             "notes": notes,
+            "arena": asdict(graded.report) if graded else None,
         },
     )
 

@@ -1,11 +1,16 @@
 """The paired differences of two runs, and the outputs behind them."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from witbench.harness.arena.grader import ARENA, Grader
+from witbench.harness.arena.rendering import arena_blocks
+from witbench.harness.arena.schedule import Standings
 from witbench.harness.errors import UserError
+from witbench.harness.gate.graded import BASELINE, CANDIDATE, EVEN, arena_notes, hold_duel
 from witbench.harness.gate.profiles import Profile, measured, shared_figures
 from witbench.harness.gate.reports import (
     about,
@@ -35,11 +40,13 @@ class Contrast:
     low: float
     high: float
     p: float
-    p_corrected: float
-    better: str | None
+    p_corrected: float = 1.0
+    better: str | None = None
 
 
-def compare_report(a: Side, b: Side, metric: str | None, count: int) -> Report:
+def compare_report(
+    a: Side, b: Side, metric: str | None, count: int, grader: Grader | None = None
+) -> Report:
     found = contrasts(a.profile, b.profile)
     names = [contrast.metric for contrast in found]
     if metric and metric not in names:
@@ -47,7 +54,13 @@ def compare_report(a: Side, b: Side, metric: str | None, count: int) -> Report:
     ranking = a.profile.benchmark.ranking
     metric = metric or (ranking if ranking in names else names[0])
     changed = _changes(a, b, metric, count)
-    notes = optimised_notes([a.profile, b.profile])
+    notes, arena = optimised_notes([a.profile, b.profile]), None
+    if grader:
+        # It plays on until its p would stand the strictest step of Holm's correction.
+        level = ALPHA / (len(found) + 1)
+        arena = hold_duel(grader, a, b, lambda so_far: so_far.p(BASELINE, CANDIDATE) <= level)
+        found = _corrected([_of_arena(arena.standings), *found])
+        notes += arena_notes(grader, [a, b])
     if unpaired := sorted(a.profile.figures.keys() ^ b.profile.figures.keys()):
         notes.append(f"Only one of the runs has {', '.join(unpaired)}.")
     if not (a.run and b.run):
@@ -58,6 +71,7 @@ def compare_report(a: Side, b: Side, metric: str | None, count: int) -> Report:
         "↓ marks where lower is better. Intervals are 95%, each by itself. The last column goes "
         f"by p after Holm's correction for {len(found)} tests, at {ALPHA}.",
         *notes,
+        *(arena_blocks(arena.report, head_to_head=False) if arena else []),
     ]
     for word, changes in changed.items():
         if changes:
@@ -70,6 +84,7 @@ def compare_report(a: Side, b: Side, metric: str | None, count: int) -> Report:
         "metrics": [asdict(contrast) for contrast in found],
         "changed": {"by": metric, **changed},
         "notes": notes,
+        "arena": asdict(arena.report) if arena else None,
     }
     return Report(a.profile.items, blocks, content)
 
@@ -77,12 +92,25 @@ def compare_report(a: Side, b: Side, metric: str | None, count: int) -> Report:
 def contrasts(a: Profile, b: Profile) -> list[Contrast]:
     pairs = {name: (a.figures[name], b.figures[name]) for name in shared_figures(a, b)}
     gaps = [paired(x.measure, y.by_item, x.by_item) for x, y in pairs.values()]
+    return _corrected(
+        [
+            Contrast(name, x.value, y.value, gap.value, gap.low, gap.high, gap.p)
+            for (name, (x, y)), gap in zip(pairs.items(), gaps, strict=True)
+        ]
+    )
+
+
+def _of_arena(standings: Standings) -> Contrast:
+    value, low, high = astuple(standings.estimate(CANDIDATE))
+    p = standings.p(BASELINE, CANDIDATE)
+    return Contrast(ARENA, EVEN, value, value - EVEN, low - EVEN, high - EVEN, p)
+
+
+def _corrected(family: Sequence[Contrast]) -> list[Contrast]:
     found = []
-    for (name, (x, y)), gap, p in zip(pairs.items(), gaps, holm([g.p for g in gaps]), strict=True):
-        better = None if p > ALPHA else "B" if direction(name) * gap.value > 0 else "A"
-        found.append(
-            Contrast(name, x.value, y.value, gap.value, gap.low, gap.high, gap.p, p, better)
-        )
+    for each, p in zip(family, holm([each.p for each in family]), strict=True):
+        better = None if p > ALPHA else "B" if direction(each.metric) * each.difference > 0 else "A"
+        found.append(replace(each, p_corrected=p, better=better))
     return found
 
 

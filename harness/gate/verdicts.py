@@ -39,11 +39,16 @@ class Finding:
 
 
 def judge(
-    baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float = ALPHA
+    baseline: Profile,
+    candidate: Profile,
+    margins: Mapping[str, float],
+    alpha: float = ALPHA,
+    graded: Finding | None = None,
 ) -> list[Finding]:
     """Test the metrics that `margins` names, and watch the others for a collapse.
 
     Failing takes any one test, so those are corrected. Passing takes all, so those need not be.
+    `graded` is the test of a grader's votes, which takes the place of the task's ranking.
     """
     shared = shared_figures(baseline, candidate)
     if "repeated" in shared:
@@ -51,7 +56,8 @@ def judge(
     for name in margins:
         _require(name, baseline, candidate)
     chosen = [_finding(baseline, candidate, n, margin, alpha) for n, margin in margins.items()]
-    ranking = baseline.benchmark.ranking
+    chosen = [graded, *chosen] if graded else chosen
+    ranking = graded.metric if graded else baseline.benchmark.ranking
     watched = [
         replace(
             _finding(baseline, candidate, m.name, m.collapse_margin, alpha),

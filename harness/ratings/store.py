@@ -78,16 +78,17 @@ def opened() -> Iterator["Store"]:
         ) from None
 
 
-def stored_studies(*, rated: bool = False) -> dict[str, Study]:
-    """Give the studies by name, the earliest first; with `rated`, those with counted ratings."""
+def stored_studies(*, rated: bool = False, models_too: bool = False) -> dict[str, Study]:
+    """Give people's studies by name, the earliest first; with `rated`, only those with ratings."""
     if not store_path().exists():
         return {}
     with opened() as store:
-        return {s.name: s for s in store.studies() if not rated or store.is_rated(s.name)}
+        studies = [study for study in store.studies() if models_too or not study.by_model]
+        return {s.name: s for s in studies if not rated or store.is_rated(s.name)}
 
 
 def study_named(name: str) -> Study:
-    if name not in (studies := stored_studies()):
+    if name not in (studies := stored_studies(models_too=True)):
         known = ", ".join(studies) or "none yet"
         raise UserError(f"There is no study {name}. Choose from: {known}.")
     return studies[name]
@@ -121,6 +122,8 @@ class Store:
         self._run("INSERT OR IGNORE INTO studies VALUES (?, ?)", [study.name, plan])
         (plan,) = self._run("SELECT plan FROM studies WHERE name = ?", [study.name]).fetchone()
         stored = Study.model_validate_json(plan)
+        if stored.by_model != study.by_model:
+            raise UserError(f"The study {study.name} is a model's. Give a new --study.")
         if (stored.scale_name, stored.units) != (study.scale_name, study.units):
             raise UserError(f"The study {study.name} has another design. Give a new --study.")
         return stored

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from witbench.harness.benchmarks import definition_of
 from witbench.harness.errors import UserError
-from witbench.harness.hashing import digest_number
+from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import Scale, scale_named
@@ -73,7 +73,17 @@ class Study(BaseModel):
     """The systems being rated. There are none for ratings that were collected elsewhere."""
     units: dict[str, Unit] = {}
     """The things to judge, each by an opaque code that does not give its system away."""
+    checks_grader: str = ""
+    """The grader whose deciding pairs these are. Such a sample is not fit to rank a board."""
+    by_model: str = ""
+    """The model that gave the ratings, if people did not."""
     invite: str = Field(default_factory=lambda: secrets.token_urlsafe(16))
+
+    def as_rated_by(self, model: str) -> "Study":
+        """Give the study's twin for a model's ratings, which are kept apart from people's."""
+        name = f"{self.name[:30]}-by-{re.sub(r'[^A-Za-z0-9.]+', '-', model)[-38:]}"
+        unique = f"{name}-{digest(self.name, model)[:4]}"
+        return self.model_copy(update={"name": unique, "by_model": model})
 
     @property
     def scale(self) -> Scale:

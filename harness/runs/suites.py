@@ -72,6 +72,9 @@ class Suite(BaseModel):
 
     note: str = ""
     rank_by: str | None = None
+    grader: str | None = None
+    rubric: Path | None = None
+    budget: int | None = None
     tasks: list[TaskSpec] = Field(min_length=1)
     systems: list[SystemSpec] = Field(min_length=1)
 

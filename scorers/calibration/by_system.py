@@ -53,11 +53,17 @@ def agreement_by_system(
     if not systems:
         return None
     sums = [by_item[system.positions].sum(axis=0) for system in systems.values()]
-    figures = measure.aggregate(np.array(sums))
+    return agreement_of(measure.aggregate(np.array(sums)), systems, measure.direction)
+
+
+def agreement_of(
+    figures: Array, systems: Mapping[str, RatedSystem], direction: int = 1
+) -> SystemAgreement | None:
+    """Set the systems' figures, in their order, against people's ratings of them."""
     people = np.array([system.rating for system in systems.values()])
     if (spearman := correlation.with_the_mean(figures, people[:, None].tolist())) is None:
         return None
-    gap, pairs = resolution(measure.direction * figures, people)
+    gap, pairs = resolution(direction * figures, people)
     return SystemAgreement(spearman, gap, pairs, dict(zip(systems, figures.tolist(), strict=True)))
 
 

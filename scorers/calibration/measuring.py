@@ -44,7 +44,7 @@ class Bench:
         self._places = np.array(
             [[material.outputs[s].item.position for s in u.sides] for u in units]
         )
-        self._systems = systems_of(units, material.outputs)
+        self.systems = systems_of(units, material.outputs)
         self._states = [_state(output) for output in material.outputs.values()]
         self._spoiled: dict[str, list[TaskState]] = {}
         self._notes = list(material.notes)
@@ -81,7 +81,7 @@ class Bench:
             scorers=rows,
             skipped=skipped,
             notes=self._notes,
-            people_by_system={name: own.rating for name, own in self._systems.items()},
+            people_by_system={name: own.rating for name, own in self.systems.items()},
         )
 
     async def _rows(self, name: str, scorer: Scorer) -> dict[str, MeasureAgreement]:
@@ -125,7 +125,7 @@ class Bench:
             with_the_mean=correlation.with_the_mean(scores, self._panel),
             with_the_rest=correlation.with_the_rest(scores, self._panel),
             controls={c: estimate(measure, measure.by_item(own)) for c, own in controls.items()},
-            by_system=agreement_by_system(measure, by_item, self._systems),
+            by_system=agreement_by_system(measure, by_item, self.systems),
         )
 
 

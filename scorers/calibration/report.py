@@ -5,6 +5,9 @@ from dataclasses import asdict, astuple, dataclass
 
 import pandas as pd
 
+from witbench.harness.arena.findings import ArenaReport
+from witbench.harness.arena.grader import ARENA
+from witbench.harness.arena.rendering import arena_blocks
 from witbench.harness.statistics import Estimate
 from witbench.harness.tables.writing import Block, Heading, Report, table, with_interval
 from witbench.scorers.calibration.by_system import SystemAgreement
@@ -43,16 +46,23 @@ class Calibration:
     notes: list[str]
     people_by_system: dict[str, float]
     """The mean rating of each system, if the ratings name enough of them."""
+    arena: ArenaReport | None = None
+    arena_by_system: SystemAgreement | None = None
 
     def report(self) -> Report:
         about = {"ratings": self.data, "question": self.question, "texts": f"{self.texts:,}"}
         blocks: list[Block] = [table([about | {"number of ratings": f"{self.ratings:,}"}])]
         blocks += [*self._against_people(), *self.notes, *self._by_system()]
+        if self.arena:
+            blocks += [Heading("The arena"), *arena_blocks(self.arena, head_to_head=False)]
         blocks += self._against_controls()
         if self.skipped:
             blocks += [Heading("Not run"), table(self.skipped.items(), ["scorer", "why"])]
         signatures = dict.fromkeys([self.signature, *(r.signature for r in self.scorers.values())])
-        blocks += [Heading("Signatures"), list(signatures)]
+        blocks += [
+            Heading("Signatures"),
+            [*signatures, *([self.arena.signature] if self.arena else [])],
+        ]
         content = asdict(self)
         for row in content["scorers"].values():
             found = row.pop("with_the_mean") or {}
@@ -77,6 +87,7 @@ class Calibration:
 
     def _by_system(self) -> Iterator[Block]:
         found = {name: row.by_system for name, row in self.scorers.items() if row.by_system}
+        found |= {ARENA: self.arena_by_system} if self.arena_by_system else {}
         if not found:
             return
         rows = []
@@ -90,9 +101,8 @@ class Calibration:
             "figure with its mean rating. The resolution is the least gap between two figures at "
             "which the measure orders the systems as people do nine times in ten."
         )
-        shown = {
-            name: own.figures for name, own in found.items() if self.scorers[name].scorer == name
-        }
+        headlines = {ARENA, *(row.scorer for row in self.scorers.values())}
+        shown = {name: own.figures for name, own in found.items() if name in headlines}
         people = pd.Series(self.people_by_system).sort_values(ascending=False, kind="stable")
         figures = pd.DataFrame(shown, index=people.index).map("{:.1f}".format)
         yield people.to_frame("people").join(figures).reset_index(names="system")
@@ -109,7 +119,7 @@ class Calibration:
         yield "Figures run from 0 to 100." + answered * bool(controls)
 
     def _marked(self, name: str) -> str:
-        return name + " ↓" * self.scorers[name].lower_is_better
+        return name + " ↓" * (name != ARENA and self.scorers[name].lower_is_better)
 
     def figures(self) -> pd.DataFrame:
         """A line a figure, so that each has its signature beside it."""
@@ -124,6 +134,9 @@ class Calibration:
             }
             signature = f"{self.signature} {row.signature}"
             lines += [(name, kind, figure, signature) for kind, figure in figures.items()]
+        if self.arena and self.arena_by_system:
+            signature = f"{self.signature} {self.arena.signature}"
+            lines.append((ARENA, "spearman by system", self.arena_by_system.spearman, signature))
         rows = ([self.data, self.task, m, kind, *astuple(f), s] for m, kind, f, s in lines if f)
         return table(
             rows, ["data", "task", "measure", "figure", "value", "low", "high", "signature"]

@@ -86,6 +86,9 @@ class Writer:
             logits[:, list(self.end_tokens)] = -math.inf
         if self.banned_tokens:
             logits[:, list(self.banned_tokens)] = -math.inf
+        if allowed := list(self.decoding.allowed_tokens):
+            kept = logits[:, allowed]
+            logits.fill_(-math.inf)[:, allowed] = kept
         chosen = choose(logits, self.decoding, [row.stream for row in rows])
         for row, token in zip(rows, chosen.tolist(), strict=True):
             self.append_until_complete(row, [token])

@@ -25,6 +25,8 @@ class Decoding(BaseModel):
     max_new_tokens: int = Field(default=64, ge=1)
     max_length: int | None = Field(default=None, ge=2)
     """The most tokens of prompt and output together."""
+    allowed_tokens: tuple[int, ...] = ()
+    """If there are any, no other token is chosen."""
     num_beams: int = Field(default=1, ge=1, le=64)
     stop: tuple[str, ...] = ()
     """Special tokens end the output anywhere. Other text counts in the answer, not in reasoning."""

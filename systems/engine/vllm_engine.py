@@ -65,6 +65,7 @@ class VllmEngine:
             "ignore_eos": True,
             "stop_token_ids": writer.end_tokens,
             "return_token_ids": True,
+            **({"allowed_token_ids": decoding.allowed_tokens} if decoding.allowed_tokens else {}),
         }
         choice = self._server.ask("/v1/completions", "choices", body)[0]
         if choice.get("prompt_token_ids") != list(request.prompt):

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from witbench.harness.errors import UserError, invalid_fields, reporting_full_memory
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import models_under_way, plain_errors, sample_state
-from witbench.harness.items import find_cue
+from witbench.harness.items import ENDINGS, find_cue
 from witbench.harness.models.batching import Batcher
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.harness.models.process import is_inspect_command, tune_process
@@ -21,6 +21,7 @@ from witbench.harness.options import as_typed
 from witbench.systems.engine.settings import MAX_ROWS, Decoding
 from witbench.systems.engine.vllm_client import Server
 from witbench.systems.local.backends import Backend, BackendOptions, StartedVllm, choose_backend
+from witbench.systems.local.choosing import Choice
 from witbench.systems.local.prompts import CHAT
 from witbench.systems.local.runner import Call, Runner
 from witbench.systems.provider import DECODING, Provider
@@ -73,6 +74,7 @@ class Local(Provider):
         self._config = config
         super().__init__(model_name, base_url, config)
         self._batcher = Batcher(self._complete, quiet=0.2, on_progress=_show_tokens)
+        self._chooser = Batcher(self._choose, quiet=0.2)
         self._runners: dict[str | None, Runner] = {}
 
     @cached_property
@@ -133,6 +135,9 @@ class Local(Provider):
         if not self._runners and self not in _under_test:
             self._close_finished_models()
         turns = [{"role": message.role, "content": message.text} for message in messages]
+        if endings := (messages[-1].metadata or {}).get(ENDINGS):
+            ending = await self._chooser.submit(Choice(turns, endings))
+            return self.verbatim(ending or "", None if ending else "the prompt is too long")
         cue, state = find_cue(messages), sample_state()
         if cue:
             draw: object = [cue.item.id, cue.epoch, *filter(None, [cue.step])]
@@ -184,6 +189,9 @@ class Local(Provider):
         ):
             return backend.builtin
         return backend
+
+    def _choose(self, choices: list[Choice]) -> list[str | None]:
+        return self._runner(None).choose(choices)
 
     def _complete(self, calls: list[Call]) -> list[ModelOutput]:
         steps = [call.cue.step if call.cue and self.checkpoint.steps else None for call in calls]

@@ -23,6 +23,7 @@ from witbench.harness.terminal import tell
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.local.backends import Backend
 from witbench.systems.local.chat_template import Turn
+from witbench.systems.local.choosing import Choice, choose
 from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, missing_letters
 
 
@@ -107,6 +108,13 @@ class Runner:
         goes_on = form != CHAT and not self._engine.is_seq2seq
         asked_as_is = item and call.turns[-1]["content"] == item.instruction
         return (item.first_words or None) if item and goes_on and asked_as_is else None
+
+    def choose(self, choices: Sequence[Choice]) -> list[str | None]:
+        if self._engine.is_seq2seq:
+            raise UserError("A seq2seq model cannot be a grader. Use a causal one.")
+        form = self._form_for(None)
+        prompter = Prompter(self._engine.tokenizer, form, template_options=self._template_options)
+        return choose(self._engine.generate, prompter, choices)
 
     def _form_for(self, item: Item | None) -> str:
         if self._form:

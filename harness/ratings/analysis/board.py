@@ -84,6 +84,8 @@ def pools() -> dict[tuple[str, str], Pool]:
     ratings: dict[tuple[str, str], dict[object, Rating]] = defaultdict(dict)
     samples: dict[tuple[str, str], list[Counter[str]]] = defaultdict(list)
     for study in stored_studies().values():
+        if study.checks_grader:
+            continue
         stored = counted_ratings(study)
         for question, answers in by_question(r for r in stored if r.text).items():
             # A file that was imported into two studies counts once.

@@ -78,6 +78,7 @@ def as_data(report: Report) -> dict[str, Any]:
     return {
         "study": report.study.name,
         "scale": report.study.scale_name,
+        "by_model": report.study.by_model or None,
         **first,
         "other_questions": {data["question"]: data for data in others},
         "about_raters": report.about_raters,

@@ -29,6 +29,8 @@ def report_blocks(report: Report) -> Iterator[Block]:
         yield f"{main.question}, on the scale {report.study.scale_name}"
         yield _systems(main, report)
     yield from _remarks(main)
+    if report.study.by_model:
+        yield f"These ratings are by the model {report.study.by_model}, not by people."
 
 
 def _remarks(main: Findings) -> Iterator[str]:

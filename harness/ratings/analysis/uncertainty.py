@@ -74,10 +74,10 @@ class Figure:
         satterthwaite = variance**2 / (by_item**2 / (items - 1) + by_rater**2 / (raters - 1))
         return math.sqrt(variance), max(satterthwaite, min(items, raters) - 1)
 
-    def estimate(self, low: float, high: float) -> Estimate:
-        """Give the value with its 95% interval, clipped to the figure's range."""
+    def estimate(self, low: float, high: float, level: float = LEVEL) -> Estimate:
+        """Give the value with its interval, by default of 95%, clipped to the figure's range."""
         error, freedom = self.error(high - low)
-        reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
+        reach = float(stdtrit(freedom, 1 - level / 2)) * error
         return Estimate(self.value, max(low, self.value - reach), min(high, self.value + reach))
 
     def p(self, low: float, high: float) -> float:
@@ -104,7 +104,7 @@ class Figure:
 class Clusters:
     """The three clusterings of the ratings: by item, by rater and by item-rater pair."""
 
-    def __init__(self, items: Sequence[str], raters: Sequence[str]) -> None:
+    def __init__(self, items: Sequence[Hashable], raters: Sequence[Hashable]) -> None:
         self._groups = [
             numbered(items),
             numbered(raters),

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from witbench.harness.measures import Array
 from witbench.harness.ratings.analysis.attribution import Entry, Vote
-from witbench.harness.ratings.analysis.uncertainty import Clusters, Figure
+from witbench.harness.ratings.analysis.uncertainty import Clusters, Figure, Indexes
 from witbench.harness.ratings.scales import TIE
 
 
@@ -26,12 +26,24 @@ def bradley_terry(
     number = {name: n for n, name in enumerate(names)}
     first = np.array([number[vote.system] for vote in votes], dtype=int)
     second = np.array([number[vote.rival] for vote in votes], dtype=int)
-    values = np.array([vote.rating.value for vote in votes])
-    wins = np.zeros((len(names), len(names)))
+    figures, strengths = fit_bradley_terry(
+        (first, second, np.array([vote.rating.value for vote in votes])),
+        Clusters([vote.item for vote in votes], [vote.rating.person for vote in votes]),
+        [entries[name] for name in names],
+    )
+    return dict(zip(names, figures, strict=False)), dict(zip(names, strengths, strict=False))
+
+
+def fit_bradley_terry(
+    votes: tuple[Indexes, Indexes, Array], clusters: Clusters, entries: Sequence[Entry]
+) -> tuple[list[Figure], list[float]]:
+    """As `bradley_terry`, for votes given as two columns of systems and the first one's points."""
+    first, second, values = votes
+    wins = np.zeros((len(entries), len(entries)))
     np.add.at(wins, (first, second), values)
     np.add.at(wins, (second, first), 1 - values)
-    if not votes or connected_components(wins, connection="weak")[0] > 1:
-        return {}, {}
+    if not len(values) or connected_components(wins, connection="weak")[0] > 1:
+        return [], []
     # A system that never lost, or never won, has no finite strength until it is lent a tie.
     tier = connected_components(wins, connection="strong")[1]
     lent = (wins + wins.T > 0) & (tier[:, None] != tier)
@@ -40,7 +52,7 @@ def bradley_terry(
 
     chance = expit(logs[:, None] - logs)
     weights = (wins + wins.T) * chance * chance.T
-    failures = np.array([entries[name].failure_rate for name in names])
+    failures = np.array([entry.failure_rate for entry in entries])
     by_strength = _jacobian(lambda changed: _win_rates(changed, failures), logs)
     by_failure = _jacobian(lambda changed: _win_rates(logs, changed), failures)
     # How far one more win for the system of each column moves the figure of each row.
@@ -48,22 +60,21 @@ def bradley_terry(
     lent_first, lent_second = np.nonzero(np.triu(lent))
     errors = np.hstack(
         [
-            by_failure * [entries[name].failure_error for name in names],
+            by_failure * [entry.failure_error for entry in entries],
             by_win[:, lent_first] - by_win[:, lent_second],
         ]
     )
-    clusters = Clusters([vote.item for vote in votes], [vote.rating.person for vote in votes])
     residuals, rates = values - chance[first, second], _win_rates(logs, failures).round(9)
-    figures = {
-        name: clusters.figure(
+    figures = [
+        clusters.figure(
             float(rates[n]),
             slice(None),
             (by_win[n, first] - by_win[n, second]) * residuals,
             errors[n],
         )
-        for name, n in number.items()
-    }
-    return figures, dict(zip(names, (np.exp(logs) / np.exp(logs).sum()).tolist(), strict=True))
+        for n in range(len(entries))
+    ]
+    return figures, (np.exp(logs) / np.exp(logs).sum()).tolist()
 
 
 def _jacobian(function: Callable[[Array], Any], at: Array) -> Array:

@@ -1,10 +1,10 @@
 """From runs to a study: which outputs are drawn, and which controls are mixed in."""
 
 import random
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +15,7 @@ from witbench.harness.answers import Answer
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.items import Item, Kind
+from witbench.harness.ratings.arenas import Pairing, stored_arenas
 from witbench.harness.ratings.scales import FUNNINESS, Scale, scale_named
 from witbench.harness.ratings.studies import MAX_SYSTEMS, Entrant, Output, Study, Unit, checked_name
 from witbench.harness.runs.logs import Run, group_runs, read_runs
@@ -40,6 +41,8 @@ class Design:
         task: The task to rate, where the logs hold several.
         wording: The question as raters read it, in place of "How funny is it?".
         questions: With the joker scale, the judgements to ask for, with commas. The default is all.
+        grader: Take --items of the pairs that decided this grader's latest arena, for people to
+            vote on. Its board then shows how often they agree.
         seed: Decides the draw and the order.
         study: Its name. The default is made from the task and the design.
     """
@@ -50,26 +53,32 @@ class Design:
     task: str | None = None
     wording: str | None = None
     questions: str | None = None
+    grader: str | None = None
     seed: int = 0
     study: Annotated[str | None, Parameter(name=["--study", "--name"])] = None
 
 
 def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
     """The same runs and design give the same study. `layout` is what else sets it apart."""
-    scale = scale_named(design.scale)
+    scale = _scale(design)
     if design.items < 1 or (design.controls or 0) < 0:
         raise UserError("--items must be at least 1, and --controls at least 0. Raise it.")
     runs = _runs(logs, design.task)
     task = load_definition(runs[0].benchmark.source)
-    questions = _questions(scale, design, task.rater_question)
-    everything = {answer.item.id: answer.item for answer in runs[0].answers}.values()
-    items = sorted(everything, key=lambda item: digest(design.seed, item.id))[: design.items]
-    count = max(MIN_CONTROL_ITEMS, len(items) // 5) if design.controls is None else design.controls
-    names = Counter(run.system.name for run in runs)
-    entrants = [_entrant(run, items, design.seed, names[run.system.name] > 1) for run in runs]
-    entrants += [c for c in _controls(items[:count]) if c.name not in names]
+    everything = {answer.item.id: answer.item for answer in runs[0].answers}
+    items = sorted(everything.values(), key=lambda item: digest(design.seed, item.id))
+    pairings = _deciding(runs, design)
+    if pairings:
+        questions = _questions(scale, design, task.grader_question)
+        entrants = _paired_entrants(runs, everything, pairings)
+    else:
+        questions = _questions(scale, design, task.rater_question)
+        entrants = _entrants(runs, items[: design.items], design)
     plan = digest([e.model_dump() for e in entrants], scale.name, questions, design.seed, layout)
-    units = set(_pairs(entrants, plan) if scale.is_pairwise else _singles(entrants))
+    if pairings:
+        units = {_unit(everything[each.item], each) for each in pairings}
+    else:
+        units = set(_pairs(entrants, plan) if scale.is_pairwise else _singles(entrants))
     if not units:
         raise UserError("These runs give nothing to rate or compare. Give others.")
     if len(units) > MAX_UNITS:
@@ -82,9 +91,71 @@ def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
         prompt_name=task.prompt_name,
         language=items[0].language,
         entrants=entrants,
+        checks_grader=design.grader or "",
         # The letter stops a spreadsheet from taking a code for a number.
         units=dict(sorted((f"w{digest(plan, unit)}", unit) for unit in units)),
     )
+
+
+def _scale(design: Design) -> Scale:
+    if not design.grader:
+        return scale_named(design.scale)
+    if design.scale not in (Design.scale, "pairwise") or design.controls:
+        raise UserError("--grader takes votes on its own pairs. Leave out --scale and --controls.")
+    return scale_named("pairwise")
+
+
+def _deciding(runs: Sequence[Run], design: Design) -> list[Pairing]:
+    """Draw the pairs on which people check a grader. There are none without a grader."""
+    if not design.grader:
+        return []
+    present = {run.system.fingerprint for run in runs}
+    held = (arena for arena in stored_arenas(runs[0].signature) if arena.grader == design.grader)
+    kept = [pairing for arena in islice(held, 1) for pairing in arena.deciding]
+    # The references were in the arena, whether or not their run is among these.
+    usable = [pairing for pairing in kept if present.intersection(pairing.systems)]
+    distinct = list({(each.item, *sorted(each.texts)): each for each in usable}.values())
+    if not distinct:
+        raise UserError(
+            f"{design.grader} has ranked none of these runs. Run `witbench leaderboard --grader "
+            f"{design.grader}` first."
+        )
+    return sorted(distinct, key=lambda pairing: digest(design.seed, pairing))[: design.items]
+
+
+def _unit(item: Item, pairing: Pairing) -> Unit:
+    return Unit(_output(item, "").context, *sorted(pairing.texts))
+
+
+def _paired_entrants(
+    runs: Sequence[Run], items: Mapping[str, Item], pairings: Sequence[Pairing]
+) -> list[Entrant]:
+    outputs: dict[str, set[Output]] = defaultdict(set)
+    for pairing in pairings:
+        for system, text in zip(pairing.systems, pairing.texts, strict=True):
+            outputs[system].add(_output(items[pairing.item], text))
+    names = _names(runs)
+    return [
+        Entrant(name=names.get(system, f"@{system[:6]}"), fingerprint=system, outputs=sorted(own))
+        for system, own in sorted(outputs.items())
+    ]
+
+
+def _entrants(runs: Sequence[Run], items: Sequence[Item], design: Design) -> list[Entrant]:
+    count = max(MIN_CONTROL_ITEMS, len(items) // 5) if design.controls is None else design.controls
+    names = _names(runs)
+    entrants = [_entrant(run, items, design.seed, names[run.system.fingerprint]) for run in runs]
+    taken = {run.system.name for run in runs}
+    return entrants + [c for c in _controls(items[:count]) if c.name not in taken]
+
+
+def _names(runs: Sequence[Run]) -> dict[str, str]:
+    """Name each system, by its fingerprint, so that namesakes differ."""
+    counts = Counter(run.system.name for run in runs)
+    return {
+        system.fingerprint: system.name + f" @{system.fingerprint[:6]}" * (counts[system.name] > 1)
+        for system in (run.system for run in runs)
+    }
 
 
 def _questions(scale: Scale, design: Design, usual: str | None) -> dict[str, str]:
@@ -127,7 +198,7 @@ def _output(item: Item, text: str) -> Output:
     return Output(item.id, "" if item.first_words else item.plain, one_line(text))
 
 
-def _entrant(run: Run, items: Sequence[Item], seed: int, has_namesake: bool) -> Entrant:
+def _entrant(run: Run, items: Sequence[Item], seed: int, name: str) -> Entrant:
     # Of several epochs, one is drawn for each item.
     answers: dict[str, Answer] = {}
     pairs = zip(run.answers, run.epochs, strict=True)
@@ -135,7 +206,7 @@ def _entrant(run: Run, items: Sequence[Item], seed: int, has_namesake: bool) -> 
         answers.setdefault(answer.item.id, answer)
     drawn = [answers[item.id] for item in items]
     return Entrant(
-        name=run.system.name + f" @{run.system.fingerprint[:6]}" * has_namesake,
+        name=name,
         fingerprint=run.system.fingerprint,
         outputs=[_output(answer.item, answer.text) for answer in drawn if not answer.failure],
         failed=run.failures.total(),

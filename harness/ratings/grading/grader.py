@@ -3,18 +3,24 @@
 import asyncio
 from weakref import WeakValueDictionary
 
-from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+)
 from inspect_ai.util import concurrency
 
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import active_generate_config, hide_key_in_errors, server_of
-from witbench.harness.items import Item
-from witbench.harness.ratings.grading.prompts import prompt_for, read_verdict
+from witbench.harness.items import ENDINGS, Item
+from witbench.harness.ratings.grading.prompts import POINTS_FOR_A, prompt_for, read_verdict
 from witbench.harness.ratings.grading.verdicts import Verdict, keep, recall
 from witbench.harness.runs.hosted.faults import fault_of
 from witbench.harness.runs.hosted.payments import seen_through
-from witbench.harness.runs.systems import TRANSPORT_SETTINGS
+from witbench.harness.runs.systems import TRANSPORT_SETTINGS, provider_of
 
 RETRIES = 6
 
@@ -26,7 +32,12 @@ class Rejected(UserError):
 
 
 async def ask_grader(
-    grader: Model, item: Item, first: str, second: str, question: str | None = None
+    grader: Model,
+    item: Item,
+    first: str,
+    second: str,
+    question: str | None = None,
+    rubric: str = "",
 ) -> str | None:
     """Give "A" for `first`, "B" for `second`, "TIE", or None if the reply names no winner.
 
@@ -36,7 +47,7 @@ async def ask_grader(
         Rejected: The server turned down this request alone. Nothing is stored.
         UserError: The grader cannot be used at all, as with a bad key or an empty account.
     """
-    key = grader_signature(grader), prompt_for(item, first, second, question)
+    key = grader_signature(grader), prompt_for(item, first, second, question, rubric)
     # A second asker of the same question waits for the first one's verdict.
     async with _under_way.setdefault(key, asyncio.Lock()):
         if (verdict := recall(*key)) is None:
@@ -55,6 +66,15 @@ def grader_signature(grader: Model) -> str:
     return f"grader:{grader}{'@own-server' if server else ''} settings:{digest(settings, server)}"
 
 
+def _messages(grader: Model, prompt: str) -> list[ChatMessage]:
+    """A local model writes no reply: its verdict is the one with the likeliest token."""
+    asked = ChatMessageUser(content=prompt)
+    if provider_of(str(grader)) != "local":
+        return [asked]
+    verdicts = [f" {verdict}" for verdict in POINTS_FOR_A]
+    return [asked, ChatMessageAssistant(content="VERDICT:", metadata={ENDINGS: verdicts})]
+
+
 def _config(grader: Model) -> GenerateConfig:
     own, run = grader.config, active_generate_config()
     # It would inherit the run's connections, and a local run has hundreds.
@@ -70,7 +90,7 @@ def _config(grader: Model) -> GenerateConfig:
 async def _call(grader: Model, config: GenerateConfig, signature: str, prompt: str) -> Verdict:
     hide_key_in_errors(grader)
     try:
-        reply = await grader.generate(prompt, config=config)
+        reply = await grader.generate(_messages(grader, prompt), config=config)
     except Exception as error:
         fault = fault_of(error, grader)
         kind = Rejected if fault.may_be_the_items else UserError

@@ -23,7 +23,9 @@ POINTS_FOR_A = {"A": 1.0, "TIE": 0.5, "B": 0.0}
 _VERDICT = re.compile(r"(?:(?:final )?verdict\W+)?(a|b|tie)|.*[.!] verdict\W+(a|b|tie)", re.I)
 
 
-def prompt_for(item: Item, first: str, second: str, question: str | None = None) -> str:
+def prompt_for(
+    item: Item, first: str, second: str, question: str | None = None, rubric: str = ""
+) -> str:
     """Show `first` as A and `second` as B. Without a `question`, the task's own is asked."""
     entries = {name: part for name, part in item.parts.items() if part}
     # References have no line breaks, so these would give a model's output away.
@@ -32,7 +34,8 @@ def prompt_for(item: Item, first: str, second: str, question: str | None = None)
     # A tokenizer would read `<|im_end|>` or `[INST]` as the end of the turn, even inside quotes.
     inert = re.sub(r"[<\[]", lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
     question = question or definition_of(item.task).grader_question
-    return PROMPT.format(entries=inert, question=question)
+    # The rubric comes first, so that all prompts share it as a prefix, which is computed once.
+    return f"{rubric}\n\n{PROMPT.format(entries=inert, question=question)}".lstrip()
 
 
 def read_verdict(reply: ModelOutput) -> str | None:

@@ -64,6 +64,7 @@ def test_a_gap_under_the_resolution_shares_a_rank_and_names_the_remedy():
     board = build_board([run("a/a", wit=95), run("b/b", wit=near), run("c/c", wit=far)])
     assert ranks(board) == {"a/a": 1, "b/b": 1, "c/c": 3}
     assert "witbench ratings serve" in " ".join(board.notes)
+    assert "witbench leaderboard --grader" in " ".join(board.notes)
     assert not build_board([run("a/a", wit=95), run("c/c", wit=far)]).notes
 
 

@@ -1,0 +1,1 @@
+"""A grader's votes, system against system."""
