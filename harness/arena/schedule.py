@@ -72,7 +72,8 @@ class Standings:
 
     @property
     def best_first(self) -> list[int]:
-        return sorted(range(self.systems), key=lambda n: self.figures and -self.figures[n].value)
+        values = [figure.value for figure in self.figures] or [0.0] * self.systems
+        return sorted(range(self.systems), key=lambda n: -values[n])
 
     def matches(self, pair: Pair) -> int:
         return len(self.played[pair].points) if pair in self.played else 0
