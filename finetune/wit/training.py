@@ -37,8 +37,7 @@ class Settings(FitSettings, SourceSettings):
     """A joke model to go on from: `built-in`, a checkpoint of this recipe, or `none`."""
     rank: int = Field(ge=1)
     head_boost: float = Field(default=1, gt=0)
-    """How many times `learning_rate` the classifying layer gets. On a sentence encoder, whose
-    states are small, it would otherwise take most of the training to grow."""
+    """How many times `learning_rate` the classifying layer gets, since it starts from nothing."""
     rounds: int = Field(ge=1)
     """How often each text is seen in an epoch. Its spoiled versions are drawn anew each time."""
     shares: dict[str, float] = Field(default_factory=dict)
