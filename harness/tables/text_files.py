@@ -27,6 +27,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
     encoding = chardet.detect(
         content, max_bytes=len(content) + 1, include_encodings=ENCODINGS.split(), compat_names=False
     )["encoding"]
+    if content.decode(errors="ignore").encode() == content and b"\0" not in content:
+        # Bytes that are valid UTF-8 are UTF-8, however odd the text.
+        encoding = "utf-8-sig"
     if encoding is None:
         raise UserError(f"{path} is not plain text. Save it as UTF-8.")
     if not encoding.startswith(("ascii", "utf")):

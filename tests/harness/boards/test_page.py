@@ -9,7 +9,7 @@ from witbench.harness.boards import page_outputs
 from witbench.harness.boards.leaderboard import build_board
 from witbench.harness.boards.page import as_html
 from witbench.harness.boards.rendering import markdown_blocks
-from witbench.harness.runs.logs import Scored, read_run
+from witbench.harness.runs.logs import read_run
 from witbench.harness.tables.writing import as_markdown
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> & <b>ha</b>'
@@ -129,23 +129,20 @@ def test_a_copy_of_training_data_is_withheld(replay, witbench, home):
 
 
 def test_a_row_that_beats_the_references_by_way_of_another_judge_says_so(replay, evaluate):
-    options = {"data": "starter", "scorers": "copying"}
+    options = {"data": "starter", "scorers": "diversity,copying"}
     logs = [evaluate("control/reference", options=options, limit=ITEMS)]
-    logs += [replay("plain", lambda n, row: row["setup"], "copying")]
+    logs += [replay("plain", lambda n, row: f"Word{n}", options["scorers"])]
     reference, plain = (read_run(Path(log.location)) for log in logs)
     # Any measure will do, if the system leads on it and was optimised against another.
-    benchmark = plain.benchmark.model_copy(update={"ranking": "copies_prompt"})
-    for against, warned in ([], False), (["diversity"], True):
+    benchmark = plain.benchmark.model_copy(update={"ranking": "distinct_1"})
+    for against, warned in ([], False), (["copying"], True):
         system = replace(plain.system, optimised_against=against)
-        scores = plain.scores | {
-            "diversity": Scored("diversity:1", plain.scores["copying"].outputs)
-        }
-        runs = [replace(plain, system=system, benchmark=benchmark, scores=scores), reference]
+        runs = [replace(plain, system=system, benchmark=benchmark), reference]
         board = build_board(runs)
         assert board.rows[0].rank == 1
         for text in as_markdown(markdown_blocks([board])), as_html("mine", [(board, runs)], False):
             (line, *_) = (line for line in text.splitlines() if "replay/plain" in line)
-            assert ("May be gaming copies_prompt" in line) == warned
+            assert ("May be gaming distinct_1" in line) == warned
 
 
 def test_ratings_rank_once_every_system_has_them(replay, witbench, write_csv, starter_rows, home):

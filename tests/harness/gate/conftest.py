@@ -9,7 +9,7 @@ from witbench.harness.benchmarks import Benchmark
 from witbench.harness.gate.profiles import Profile, figure_of
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.measures import Measure, known_measures
+from witbench.harness.measures import Measure, known_measures, share
 from witbench.harness.runs.logs import Scored
 from witbench.harness.text import words
 
@@ -50,7 +50,7 @@ class _WholeEpochs(Measure):
 
     def __init__(self, name, matrix):
         load_plugins()
-        described = vars(known_measures()[name])
+        described = vars(known_measures().get(name) or share(name))
         super().__init__(**described | {"statistics": lambda epochs: matrix[epochs]})
 
     def by_item(self, outputs):

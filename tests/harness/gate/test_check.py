@@ -66,7 +66,7 @@ def test_a_collapse_fails_whatever_the_margin(replayed, pairs, check, spoil, met
 @pytest.mark.parametrize(
     ("task", "scorer", "metric"),
     [
-        ("punchline", "success", []),
+        ("punchline", "wit", []),
         ("topical_ru", "diversity", ["--metric", "distinct_2"]),
         ("open_joke", "diversity", ["--metric", "distinct_2"]),
     ],

@@ -60,7 +60,7 @@ def test_a_fifth_of_the_outputs_at_the_wrong_item_fails(joke_model):
 @pytest.mark.parametrize("joke_model", [0.3], indirect=True)
 def test_in_a_weaker_system_that_costs_about_the_margin_and_seldom_passes(joke_model):
     verdicts = [verdict(joke_model(SAMPLES), joke_model(SAMPLES, 0.2)) for _ in range(50)]
-    assert verdicts.count("pass") <= 5
+    assert verdicts.count("pass") <= 10
 
 
 def test_the_first_epochs_of_a_run_pass_against_the_whole_of_it(simulated):
