@@ -38,6 +38,6 @@ def test_a_file_name_may_hold_a_comma(write_csv, home):
 
 
 def test_a_mistake_that_a_sample_meets_is_shown_without_frames(evaluate):
-    log = evaluate("control/literal", "topical_ru", options={"data": "starter"}, limit=1)
+    log = evaluate("control/literal", "wordplay", options={"data": "starter"}, limit=1)
     assert "no answer for control/literal" in log.error.traceback_ansi
     assert "Traceback" not in log.error.traceback_ansi

@@ -52,7 +52,7 @@ def test_raters_see_no_line_breaks(evaluate):
     run = read_run(evaluate("control/reference", options={"scorers": "none"}, limit=5).location)
     broken = replace(run, answers=[replace(a, text=a.text.replace(" ", "\n")) for a in run.answers])
     items = [answer.item for answer in run.answers]
-    assert _entrant(broken, items, 0, False) == _entrant(run, items, 0, False)
+    assert _entrant(broken, items, 0, "x") == _entrant(run, items, 0, "x")
 
 
 def test_a_grader_sees_no_line_breaks():
