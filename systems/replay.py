@@ -129,7 +129,7 @@ class Replay(Provider):
 
     def _prompt_column(self, item: Item) -> str | None:
         """Beside a punchline, a `topic` or a `source` is no prompt."""
-        own = ("en", "texten", "source") if item.kind is Kind.TRANSLATION else ()
+        own: tuple[str, ...] = ("en", "texten", "source") * (item.kind is Kind.TRANSLATION)
         own += tuple(column_key(name) for name, text in item.parts.items() if text)
         names = ("prompt",) if "prompt" in self._table.named else (*own, *_PROMPTS)
         return next((name for name in names if name in self._varied and item.plain), None)

@@ -41,7 +41,7 @@ def build(
     """
     given = dict(scoring)
     names = given.pop("scorers", definition.scorers)
-    usual = {"ranking": definition.ranking, "beside": list(definition.beside)}
+    usual: dict[str, Any] = {"ranking": definition.ranking, "beside": list(definition.beside)}
     benchmark = Benchmark(
         task=definition.name,
         version=definition.version,

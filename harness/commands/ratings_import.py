@@ -66,7 +66,7 @@ def import_files(
 def _store(
     store: Store, batches: Sequence[Batch], files_are: str | None, replacing: bool
 ) -> list[Outcome]:
-    ledgers, placed, outcomes = {}, {}, []
+    ledgers, placed, outcomes = {}, dict[Path, Batch](), []
     for name, study in {batch.study.name: batch.study for batch in batches}.items():
         store.register(study)
         earlier, its = store.ratings(name), [b for b in batches if b.study.name == name]

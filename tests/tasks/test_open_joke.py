@@ -85,7 +85,11 @@ def test_more_jokes_than_the_data_has_are_all_drawn_afresh(tell, few_jokes, save
     save_model()
     log = tell("local/tiny", data=few_jokes, n=20)
     assert len({sample.output.completion for sample in log.samples}) == 20
-    assert read_run(next(home.glob("logs/*.eval"))).benchmark.controls == ["echo", "constant"]
+    assert read_run(next(home.glob("logs/*.eval"))).benchmark.controls == [
+        "echo",
+        "constant",
+        "template",
+    ]
 
 
 def test_generate_needs_no_text(witbench, save_model):

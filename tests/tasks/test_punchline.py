@@ -53,7 +53,7 @@ def test_references_never_reach_a_real_model(evaluate, starter_rows):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("", "is empty"), ("joke,score\nWhy? So.,1\n", "needs the columns"), ("text\n", "no rows")],
+    [("", "is empty"), ("remark,score\nWhy? So.,1\n", "needs the columns"), ("text\n", "no rows")],
 )
 def test_a_bad_file_gets_one_message(home, content, message):
     (home / "bad.csv").write_text(content)
@@ -66,8 +66,8 @@ def test_unknown_options_name_the_choices():
         punchline("colbret")
     with pytest.raises(FatalError, match=r"no scorer 'funny'.*success"):
         punchline(scorers="funny")
-    with pytest.raises(FatalError, match="No chosen scorer takes `encoder`"):
-        punchline(scorers="copying", encoder="any")
+    with pytest.raises(FatalError, match="No chosen scorer takes `heads`"):
+        punchline(scorers="copying", heads="any")
 
 
 def test_whole_jokes_are_split(write_csv):

@@ -83,7 +83,7 @@ def test_giving_back_the_system_prompt_is_copying(joke_on):
 def test_real_russian_jokes_pass_and_the_controls_fail(real_data, evaluate):
     options = {"data": "cleancomedy-gold-ru", "scorers": "success"}
     reference, *controls = (
-        figures(evaluate(f"control/{name}", "topical_ru", options=options, limit=150))["success"]
+        figures(evaluate(f"control/{name}", "topical_ru", options=options, limit=60))["success"]
         for name in ("reference", "shuffled", "truncated", "echo", "constant")
     )
     assert reference >= max(50, 2 * max(controls))

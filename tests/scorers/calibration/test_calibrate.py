@@ -144,7 +144,7 @@ def test_a_grader_that_gives_no_verdict_is_shown_as_such(calibrate, write_csv, r
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--scorers", "wit"], "no scorer 'wit'"),
+        (["--scorers", "glee"], "no scorer 'glee'"),
         (["--scorers", "bleu"], "needs references"),
         (["--scorers", "unfinished", "--grader", "mockllm/model"], "No chosen scorer takes"),
         (["--scorers", "judge", "--grader", "nobody/none"], "Cannot use the grader"),
