@@ -43,7 +43,7 @@ def hosted(serve, monkeypatch, evaluate, write_csv):
         def answer(_, body):
             requests.append(json.loads(body))
             if isinstance(given := reply(requests[-1]), int):
-                return given, {"error": {"message": "No."}}
+                return given, {"error": {"message": "The prompt was flagged."}}
             choices = [
                 {
                     "index": n,
@@ -106,9 +106,9 @@ def test_a_server_of_single_choices_is_asked_again_with_other_seeds(hosted):
 
 
 @pytest.mark.parametrize("solver", [spec(), spec(method="list"), spec("rankgen_beam")])
-def test_a_servers_error_fails_the_item(hosted, solver):
+def test_a_servers_objection_fails_the_item(hosted, solver):
     sample, requests = hosted(lambda _: 422, solver)
-    assert (sample.output.error, len(requests)) == ("HTTP 422", 1)
+    assert (sample.output.stop_reason, len(requests)) == ("content_filter", 1)
 
 
 def test_a_list_is_asked_for_once_and_its_cut_off_end_loses(hosted):
