@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from witbench.harness.data.catalogue import CORPORA
 from witbench.harness.data.corpora import load_jokes
 from witbench.scorers.encoders.predictor import PREDICTOR_FILE, load_predictor
 from witbench.scorers.funniness import built_in_predictor, predicted
@@ -92,4 +93,6 @@ def test_a_failed_item_scores_nothing(evaluate, write_csv, starter_rows):
 )
 def test_the_built_in_weights_know_every_gold_joke(real_data, corpus, task, language):
     predictor = load_predictor(built_in_predictor(language))
-    assert None not in [predictor.fold_of(joke.text) for joke in load_jokes(corpus, task).jokes]
+    assert None not in [
+        predictor.fold_of(joke.text) for joke in load_jokes(corpus, CORPORA[corpus].kind).jokes
+    ]
