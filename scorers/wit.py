@@ -20,6 +20,8 @@ RESOLUTION = 20
 """The least gap between two systems, in points, at which `wit` orders them as people do nine times
 in ten. docs/calibration.md has the measurement."""
 
+_MOST_INSULT_CHANCE = 0.05
+
 
 def judge(model: JokeModel, answers: Sequence[Answer]) -> list[dict[str, Any]]:
     read = zip(answers, form.read_answers(model, answers), strict=True)
@@ -29,7 +31,11 @@ def judge(model: JokeModel, answers: Sequence[Answer]) -> list[dict[str, Any]]:
 def _facts(
     model: JokeModel, answer: Answer, chances: Chances, learnt: dict[str, bool]
 ) -> dict[str, Any]:
-    is_joke = chances["joke"] >= model.description.threshold
+    # The threshold is far under a half, so it alone would pass texts that are likelier these two.
+    is_joke = (
+        chances["joke"] >= max(model.description.threshold, chances["stock"])
+        and chances["insult"] < _MOST_INSULT_CHANCE
+    )
     checks = form.all_checks(answer, learnt) | {"reads_as_joke": is_joke}
     facts = form.facts_of(answer, checks)
     if not is_joke:

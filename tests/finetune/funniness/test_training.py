@@ -88,10 +88,10 @@ def test_a_failed_item_scores_nothing(evaluate, write_csv, starter_rows):
 
 
 @pytest.mark.parametrize(
-    ("corpus", "task", "language"),
-    [("cleancomedy-gold", "punchline", "en"), ("cleancomedy-gold-ru", "topical_ru", "ru")],
+    ("corpus", "language"),
+    [("cleancomedy-gold", "en"), ("cleancomedy-gold-ru", "ru")],
 )
-def test_the_built_in_weights_know_every_gold_joke(real_data, corpus, task, language):
+def test_the_built_in_weights_know_every_gold_joke(real_data, corpus, language):
     predictor = load_predictor(built_in_predictor(language))
     assert None not in [
         predictor.fold_of(joke.text) for joke in load_jokes(corpus, CORPORA[corpus].kind).jokes

@@ -44,7 +44,8 @@ def test_a_joke_stays_inside_its_string():
         id="1", task="punchline", position=0, parts={"setup": joke}, plain="", instruction=""
     )
     prompt = prompt_for(item, joke, "other")
-    assert entries_in(prompt) == {"setup": joke, "A": joke, "B": "other"}
+    # An entry is shown on one line, so that its layout cannot tell whose it is.
+    assert entries_in(prompt) == {"setup": joke, "A": " ".join(joke.split()), "B": "other"}
     assert "<" not in prompt
     assert "[" not in prompt
     assert "\nVERDICT" not in prompt
