@@ -6,6 +6,7 @@ from cyclopts import App
 _COMMANDS = {
     "export": ("ratings_collect:export", "Write a blind, shuffled sheet for each rater."),
     "serve": ("ratings_collect:serve", "Serve a rating page."),
+    "status": ("ratings_report:status", "Show how far a study has come, and if that is enough."),
     "import": ("ratings_import:import_files", "Store the ratings of sheets or other files."),
     "exclude": ("ratings_import:exclude", "Leave raters out of reports and boards."),
     "report": ("ratings_report:report", "Give means, agreement, rater quality and tests."),

@@ -1,8 +1,7 @@
 """`witbench ratings export` and `serve`."""
 
-import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,19 +13,19 @@ from witbench.harness.errors import UserError
 from witbench.harness.ratings.collecting import sheets
 from witbench.harness.ratings.collecting.design import Design, plan_study
 from witbench.harness.ratings.collecting.desk import Desk
+from witbench.harness.ratings.collecting.terms import PageOptions, describe_terms, settle_terms
 from witbench.harness.ratings.importing.columns import FileOptions
 from witbench.harness.ratings.importing.files import read_rating_table
 from witbench.harness.ratings.importing.returned import codes_in
 from witbench.harness.ratings.store import folder, opened, stored_studies
 from witbench.harness.ratings.studies import Study
-from witbench.harness.tables.text_files import read_text
 from witbench.harness.tables.writing import as_csv, table
 from witbench.harness.terminal import tell
 
 MAX_SHEETS = 1000
-MAX_CONSENT = 20_000
 
 _USUAL_DESIGN = Design()
+_USUAL_PAGE = PageOptions()
 
 
 def export(
@@ -89,52 +88,38 @@ def export(
     tell(f"Send each rater one sheet and instructions.txt, but not the key, {key}.")
 
 
-def serve(
-    *logs: Path,
-    design: Design = _USUAL_DESIGN,
-    host: str = "127.0.0.1",
-    port: int = 8765,
-    invite: Annotated[bool, Parameter(negative="")] = False,
-    consent: Path | None = None,
-    ask: str | None = None,
-    per_rater: int | None = None,
-) -> None:
+def serve(*logs: Path, design: Design = _USUAL_DESIGN, page: PageOptions = _USUAL_PAGE) -> None:
     """Serve a rating page. The same command, or --study alone, takes a study up again.
 
     Args:
         logs: Log files or folders. The default is logs/ in the workspace.
-        host: Any but a loopback address turns --invite on.
-        port: 0 takes a free one.
-        invite: Let in only those who have the printed link, as behind a proxy or a tunnel.
-        consent: A text file to show in place of the built-in consent text.
-        ask: Optional questions about the rater, with commas: age, gender, language.
-        per_rater: Stop each rater after so many texts.
     """
     from witbench.harness.ratings.collecting import server
 
-    asked = re.findall(r"[^,\s]+", ask or "")
-    if not set(asked) <= set(server.ABOUT_RATERS):
-        raise UserError(f"--ask takes only these: {', '.join(server.ABOUT_RATERS)}.")
-    if per_rater is not None and per_rater < 1:
-        raise UserError("--per-rater must be at least 1. Raise it.")
-    terms = read_text(workspace.user_path(consent)).strip() if consent else server.CONSENT
-    if len(terms) > MAX_CONSENT:
-        raise UserError(f"{consent} is over the limit of {MAX_CONSENT:,} characters. Shorten it.")
     by_name = not logs and design == Design(study=design.study)
-    earlier = stored_studies().get(design.study or "") if by_name else None
+    studies = stored_studies()
+    earlier = studies.get(design.study or "") if by_name else None
     study = earlier if earlier and earlier.units else plan_study(logs, design)
-    with server.listen(host, port) as listener, opened() as store:
-        study = store.register(study)
-        is_open = not invite and server.is_loopback(listener.getsockname()[0])
-        admission = server.Admission(terms, asked, None if is_open else study.invite)
-        try:
-            with FileLock(folder() / f".{study.name}.lock", timeout=0):
-                desk = Desk(store, study, per_rater)
-                tell(f"{_about(study)} Stop with Ctrl-C; no answer is lost. Raters open:")
-                print(server.link(listener, admission), flush=True)
-                server.run(server.make_app(desk, admission), listener)
-        except Timeout:
-            raise UserError(f"{study.name} is being served already. Stop that first.") from None
+    with opened() as store, _served_once(study):
+        terms = settle_terms(studies.get(study.name, study), store.raters(study.name), page)
+        with server.listen(terms.host, terms.port) as listener:
+            terms.port = listener.getsockname()[1]
+            study = store.set_terms(store.register(study), terms)
+            app = server.make_app(Desk(store, study), terms)
+            tell(f"{_about(study)} {describe_terms(terms)}")
+            tell(f"To follow it: witbench ratings status --study {study.name}")
+            tell("Stop with Ctrl-C; no answer is lost. Raters open:")
+            print(server.link(listener, study.invite if terms.invite_only else ""), flush=True)
+            server.run(app, listener)
+
+
+@contextmanager
+def _served_once(study: Study) -> Iterator[None]:
+    try:
+        with FileLock(folder() / f".{study.name}.lock", timeout=0):
+            yield
+    except Timeout:
+        raise UserError(f"{study.name} is being served already. Stop that first.") from None
 
 
 def _is_sheet_of(path: Path, codes: Sequence[str], study: Study) -> bool:
@@ -146,6 +131,5 @@ def _is_sheet_of(path: Path, codes: Sequence[str], study: Study) -> bool:
 
 
 def _about(study: Study) -> str:
-    kind = "pairs" if study.scale.is_pairwise else "texts"
     names = ", ".join(entrant.name for entrant in study.entrants)
-    return f"The study {study.name} has {len(study.units):,} {kind}, by {names}."
+    return f"The study {study.name} has {len(study.units):,} {study.unit_name}, by {names}."

@@ -1,13 +1,14 @@
-"""`witbench ratings report`."""
+"""`witbench ratings report` and `status`."""
 
-import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.ratings.analysis.report import Report, analyse, as_data, ratings_table
 from witbench.harness.ratings.analysis.report_text import report_blocks
+from witbench.harness.ratings.analysis.status import status_blocks, status_of
 from witbench.harness.ratings.importing.batches import read_batches
 from witbench.harness.ratings.importing.columns import FileOptions
 from witbench.harness.ratings.importing.ledger import Ledger
@@ -49,6 +50,26 @@ def report(
     print(text, end="")
 
 
+def status(study: str | None = None, *, as_json: JsonFlag = False) -> None:
+    """Who has joined a study, how much of it is rated, and whether that is enough yet.
+
+    Args:
+        study: The default is the latest that `serve` or `export` made.
+    """
+    planned = [name for name, each in stored_studies().items() if each.units]
+    if not (study or planned):
+        raise UserError("No study is under way. Start one with `ratings serve` or `export`.")
+    chosen = study_named(study or planned[-1])
+    if not chosen.units:
+        raise UserError(f"{study} was imported whole, so it has no progress. See its `report`.")
+    if others := ", ".join(name for name in planned if name != chosen.name):
+        tell(f"Others, for --study: {others}.")
+    with opened() as store:
+        found = status_of(chosen, store)
+    text = writing.as_json(asdict(found)) if as_json else writing.as_text(status_blocks(found))
+    print(text, end="")
+
+
 def _of_files(files: Sequence[Path], options: FileOptions) -> tuple[Report, list[Rating]]:
     exported = {name: study for name, study in stored_studies().items() if study.units}
     batches = read_batches(list(map(workspace.user_path, files)), options, exported)
@@ -79,6 +100,6 @@ def _of_store(name: str | None, scale: str | None) -> tuple[Report, list[Rating]
     others = ", ".join(other.name for other in rated)
     tell(f"The study {study.name}." + f" Others, for --study: {others}." * bool(others))
     with opened() as store:
-        about = {rater: json.loads(told) for rater, _, told in store.raters(study.name)}
+        about = {rater.name: rater.about for rater in store.raters(study.name)}
         ratings, visits = store.counted(study.name), store.visits(study.name)
     return Report(study, analyse(study, ratings), visits, about), ratings

@@ -1,7 +1,8 @@
 """The workspace's ratings, in one SQLite file."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from witbench.harness import workspace
 from witbench.harness.errors import UserError, first_line
 from witbench.harness.ratings.records import Rating
-from witbench.harness.ratings.studies import Study
+from witbench.harness.ratings.studies import Study, Terms
 
 VERSION = 1
 EVERYONE = ""
@@ -42,12 +43,28 @@ def store_path() -> Path:
 
 @dataclass(frozen=True)
 class Visit:
-    """A rater's turn at one unit of a study."""
+    """A rater's turn at one unit of a study.
+
+    One that is not skipped and has no ratings is still open: it was begun, or undone.
+    """
 
     rater: str
     code: str
     skipped: bool
     offensive: bool
+
+
+@dataclass(frozen=True)
+class Rater:
+    """Someone who gave their consent on the page."""
+
+    name: str
+    secret_hash: str
+    consent: str
+    """The text that they agreed to."""
+    about: dict[str, str]
+    joined: str
+    """The date and time, in UTC."""
 
 
 @contextmanager
@@ -128,6 +145,13 @@ class Store:
             raise UserError(f"The study {study.name} has another design. Give a new --study.")
         return stored
 
+    def set_terms(self, study: Study, terms: Terms) -> Study:
+        """Store a study's terms, and return the study with them."""
+        study = study.model_copy(update={"terms": terms})
+        plan = study.model_dump_json()
+        self._run("UPDATE studies SET plan = ? WHERE name = ?", [plan, study.name])
+        return study
+
     def ratings(self, study: str) -> list[Rating]:
         rows = self._run(f"SELECT {_FIELDS} FROM ratings WHERE study = ? ORDER BY rowid", [study])
         return list(map(Rating._make, rows))
@@ -164,19 +188,22 @@ class Store:
         rows = ((study, *vars(visit).values()) for visit in visits)
         self._run_many("INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?)", rows)
 
-    def remove_visit(self, study: str, rater: str, code: str) -> None:
-        self._run("DELETE FROM visits WHERE (study, rater, code) = (?, ?, ?)", [study, rater, code])
-
-    def add_rater(self, study: str, name: str, secret_hash: str, consent: str, about: str) -> None:
+    def add_rater(
+        self, study: str, name: str, secret_hash: str, consent: str, about: Mapping[str, str]
+    ) -> None:
         self._run(
             "INSERT INTO raters (study, name, secret_hash, consent, about) VALUES (?, ?, ?, ?, ?)",
-            [study, name, secret_hash, consent, about],
+            [study, name, secret_hash, consent, json.dumps(about)],
         )
 
-    def raters(self, study: str) -> list[tuple[str, str, str]]:
-        """List who joined on the page: each one's name, secret's hash, and JSON about them."""
-        query = "SELECT name, secret_hash, about FROM raters WHERE study = ?"
-        return self._run(query, [study]).fetchall()
+    def raters(self, study: str) -> list[Rater]:
+        """List who joined on the page, the earliest first."""
+        fields = "name, secret_hash, consent, about, joined"
+        rows = self._run(f"SELECT {fields} FROM raters WHERE study = ? ORDER BY rowid", [study])
+        return [
+            Rater(name, secret_hash, consent, json.loads(about), joined)
+            for name, secret_hash, consent, about, joined in rows
+        ]
 
     def excluded(self, study: str) -> set[str]:
         rows = self._run("SELECT rater FROM exclusions WHERE study = ?", [study])

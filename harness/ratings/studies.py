@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -10,6 +11,7 @@ from witbench.harness.benchmarks import definition_of
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.items import Kind
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import Scale, scale_named
 
@@ -59,6 +61,23 @@ class Unit(NamedTuple):
         return rating.in_order() if self.rival else rating
 
 
+class Terms(BaseModel):
+    """How a study's page is served. They last until its owner gives others."""
+
+    host: str = "127.0.0.1"
+    port: int = 8765
+    invite_only: bool = False
+    consent: str = ""
+    """The owner's consent text. Without one, the page has that of its language."""
+    ask: list[str] = []
+    """The questions about the rater."""
+    per_rater: int | None = None
+    language: str = "en"
+    """The shipped language that the page is in, apart from `own_words`."""
+    own_words: dict[str, str] = {}
+    """What the owner's language file held."""
+
+
 class Study(BaseModel):
     format_version: Literal[1] = 1
     name: str
@@ -68,6 +87,7 @@ class Study(BaseModel):
     task: str = ""
     """The task of the rated runs: a name, or FILE.py@NAME."""
     prompt_name: str = ""
+    kind: Kind | None = None
     language: str = ""
     entrants: list[Entrant] = []
     """The systems being rated. There are none for ratings that were collected elsewhere."""
@@ -78,6 +98,8 @@ class Study(BaseModel):
     by_model: str = ""
     """The model that gave the ratings, if people did not."""
     invite: str = Field(default_factory=lambda: secrets.token_urlsafe(16))
+    terms: Terms | None = None
+    """There are none until its page is served, and 0.3.0 kept none."""
 
     def as_rated_by(self, model: str) -> "Study":
         """Give the study's twin for a model's ratings, which are kept apart from people's."""
@@ -85,9 +107,31 @@ class Study(BaseModel):
         unique = f"{name}-{digest(self.name, model)[:4]}"
         return self.model_copy(update={"name": unique, "by_model": model})
 
+    def rated_codes(self, ratings: Iterable[Rating]) -> set[tuple[str, str]]:
+        """Say who has rated what, as pairs of a rater and a unit's code."""
+        code_of = {unit: code for code, unit in self.units.items()}
+        return {(r.rater, code_of[Unit(r.context, r.text, r.rival)]) for r in ratings}
+
     @property
     def scale(self) -> Scale:
         return scale_named(self.scale_name)
+
+    @property
+    def quota(self) -> int:
+        """How many units a rater of the page is asked to judge."""
+        limit = self.terms and self.terms.per_rater
+        return min(limit or len(self.units), len(self.units))
+
+    @property
+    def unit_name(self) -> str:
+        """What its units are called, in the plural."""
+        return "pairs" if self.scale.is_pairwise else "texts"
+
+    @property
+    def answer_kind(self) -> Kind:
+        """How a text stands to its prompt. For a study of 0.3.0, its task says."""
+        load_plugins()
+        return self.kind or definition_of(self.task).kind
 
     @property
     def context_name(self) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from witbench.harness.ratings.analysis.agreement import Quality
 from witbench.harness.ratings.analysis.report import Findings, Report, question_data
 from witbench.harness.ratings.analysis.standings import Pair
+from witbench.harness.ratings.studies import Study
 from witbench.harness.statistics import Estimate
 from witbench.harness.tables.writing import Block, table, with_interval
 
@@ -28,13 +29,14 @@ def report_blocks(report: Report) -> Iterator[Block]:
     if main.systems:
         yield f"{main.question}, on the scale {report.study.scale_name}"
         yield _systems(main, report)
-    yield from _remarks(main)
+    yield from _remarks(main, report.study)
     if report.study.by_model:
         yield f"These ratings are by the model {report.study.by_model}, not by people."
 
 
-def _remarks(main: Findings) -> Iterator[str]:
-    counts = f"{main.ratings:,} ratings of {main.items:,} items."
+def _remarks(main: Findings, study: Study) -> Iterator[str]:
+    planned = f"of the study's {len(study.units):,} {study.unit_name}" if study.units else "items"
+    counts = f"{main.ratings:,} ratings of {main.items:,} {planned}."
     if main.alpha is None:
         yield f"{counts} Krippendorff's α needs items with two ratings, and ratings that vary."
     else:
@@ -80,16 +82,23 @@ def _other_questions(others: Sequence[Findings], systems: Sequence[str]) -> pd.D
     return table(rows, ["question", "α", *systems])
 
 
-def _difference(pair: Pair) -> dict[str, str]:
+def verdict(pair: Pair) -> str:
+    """Say that two systems are told apart, or what that would take."""
+    if pair.separated:
+        return "told apart"
     undecided = f"needs about {pair.more_ratings:,} more ratings" if pair.more_ratings else "level"
     if pair.more_items:
         undecided += f", on at least {pair.more_items} new item{'s' * (pair.more_items > 1)}"
+    return undecided
+
+
+def _difference(pair: Pair) -> dict[str, str]:
     return {
         "better": pair.better,
         "worse": pair.worse,
         "difference": _interval(pair.difference),
         "p (Holm)": f"{pair.p:.2g}",
-        "verdict": "told apart" if pair.separated else undecided,
+        "verdict": verdict(pair),
     }
 
 

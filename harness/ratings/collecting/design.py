@@ -89,6 +89,7 @@ def plan_study(logs: Sequence[Path], design: Design, *layout: int) -> Study:
         questions=questions,
         task=runs[0].benchmark.source,
         prompt_name=task.prompt_name,
+        kind=task.kind,
         language=items[0].language,
         entrants=entrants,
         checks_grader=design.grader or "",
@@ -193,8 +194,8 @@ def _runs(logs: Sequence[Path], task: str | None) -> list[Run]:
 
 
 def _output(item: Item, text: str) -> Output:
-    """A joke that starts with the given words needs no prompt beside it. Line breaks would give
-    the references away, since only a model's answer keeps them."""
+    """A joke that starts with the given words needs no prompt beside it. A model's own line breaks
+    would give it away, so `in_lines` lays out every text afresh when it is shown."""
     return Output(item.id, "" if item.first_words else item.plain, one_line(text))
 
 

@@ -1,107 +1,138 @@
 """Hands a study's units to the raters of the page, and records what they answer."""
 
 import hashlib
-import json
 import random
 import secrets
+import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from witbench.harness.errors import UserError
 from witbench.harness.ratings.records import Rating
 from witbench.harness.ratings.store import Store, Visit
-from witbench.harness.ratings.studies import Study, Unit
+from witbench.harness.ratings.studies import Study
 
 MAX_RATERS = 10_000
+HOLD_SECONDS = 600
+"""For so long, a unit on a rater's screen is expected to get their rating."""
+
+
+@dataclass
+class Seat:
+    """One rater's visits, by the units' codes, with the latest last."""
+
+    done: dict[str, Visit] = field(default_factory=dict)
+    open: dict[str, Visit] = field(default_factory=dict)
+    """The last of these is on their screen. The others were, before they went back."""
+    last_seen: float = float("-inf")
 
 
 class Desk:
     """What it holds in memory changes only after the store has, and is rebuilt from the store."""
 
-    def __init__(self, store: Store, study: Study, per_rater: int | None = None) -> None:
+    def __init__(self, store: Store, study: Study) -> None:
         self.store, self.study = store, study
-        self.quota = min(per_rater or len(study.units), len(study.units))
-        self._names = {secret_hash: name for name, secret_hash, _ in store.raters(study.name)}
-        self._visits: dict[str, dict[str, Visit]] = defaultdict(dict)
+        self._names = {rater.secret_hash: rater.name for rater in store.raters(study.name)}
+        self._counts = Counter(code for _, code in study.rated_codes(store.counted(study.name)))
+        self._seats: dict[str, Seat] = defaultdict(Seat)
+        rated = study.rated_codes(store.ratings(study.name))
         for visit in store.visits(study.name):
-            self._visits[visit.rater][visit.code] = visit
-        code_of = {unit: code for code, unit in study.units.items()}
-        rated = {(Unit(r.context, r.text, r.rival), r.rater) for r in store.counted(study.name)}
-        self._counts = Counter(code_of[unit] for unit, _ in rated)
-        self._on_screen: dict[str, str] = {}
+            seat = self._seats[visit.rater]
+            is_done = visit.skipped or (visit.rater, visit.code) in rated
+            (seat.done if is_done else seat.open)[visit.code] = visit
 
-    def join(self, consent: str, about: Mapping[str, str]) -> str:
-        """A new rater's secret, of which only a hash is kept."""
-        if len(self._names) >= MAX_RATERS:
-            raise UserError(f"This study is full, at {MAX_RATERS:,} raters.")
-        secret, name = secrets.token_urlsafe(24), f"rater-{secrets.token_hex(5)}"
-        self.store.add_rater(self.study.name, name, _hashed(secret), consent, json.dumps(about))
-        self._names[_hashed(secret)] = name
-        return secret
+    def join(self, secret: str, consent: str, about: Mapping[str, str]) -> bool:
+        """Admit whoever holds a secret, once however often they ask, unless the study is full."""
+        if not self.rater_with(secret) and len(self._names) < MAX_RATERS:
+            name, secret_hash = f"rater-{secrets.token_hex(5)}", _hashed(self.study.invite + secret)
+            self.store.add_rater(self.study.name, name, secret_hash, consent, about)
+            self._names[secret_hash] = name
+        return bool(self.rater_with(secret))
 
     def rater_with(self, secret: str) -> str | None:
-        return self._names.get(_hashed(secret))
+        """A browser's secret is another rater in each study. 0.3.0 hashed the secret alone."""
+        names = self._names
+        return names.get(_hashed(self.study.invite + secret)) or names.get(_hashed(secret))
 
     def history(self, rater: str) -> list[str]:
-        return list(self._visits[rater])
+        return list(self._seats[rater].done)
 
-    def current(self, rater: str) -> str | None:
-        """The least rated unit that is new to the rater. It stays theirs until they answer."""
-        seen = self._visits[rater]
-        if len(seen) >= self.quota:
+    def current(self, rater: str) -> Visit | None:
+        """Give the visit that belongs on the rater's screen. It stays there until they answer."""
+        seat = self._seats[rater]
+        if len(seat.done) >= self.study.quota:
+            seat.open.clear()
             return None
-        if rater not in self._on_screen:
-            units, offered = self.study.units, Counter(self._on_screen.values())
-            previous = units[next(reversed(seen))].context if seen else None
-            self._on_screen[rater] = min(
-                (code for code in units if code not in seen),
-                key=lambda code: (
-                    self._counts[code],
-                    offered[code],
-                    units[code].context == previous,
-                    random.random(),
-                ),
-            )
-        return self._on_screen[rater]
+        if not seat.open:
+            code = self._least_rated(seat)
+            seat.open[code] = Visit(rater, code, skipped=False, offensive=False)
+        seat.last_seen = time.monotonic()
+        return next(reversed(seat.open.values()))
 
-    def answer(self, visit: Visit, values: Mapping[str, float]) -> None:
-        """Sending it again, after a reply that was lost, changes nothing."""
-        seen, steps = self._visits[visit.rater], set(self.study.scale.steps)
-        if visit.code not in self.study.units:
-            raise UserError("This study has no such item.")
+    def begin(self, visit: Visit) -> None:
+        """Store an unanswered visit, so that its flag and its place outlast the tab and server."""
+        if self._is_new(visit):
+            self.store.add_visits(self.study.name, [visit])
+            seat = self._seats[visit.rater]
+            seat.open.pop(visit.code, None)
+            seat.open[visit.code] = visit
+
+    def answer(self, visit: Visit, values: Mapping[str, float]) -> bool:
+        """Store an answer, unless the unit has one: a second tab or a retry overwrites nothing."""
+        steps = set(self.study.scale.steps)
         if values and (set(values) != set(self.study.questions) or set(values.values()) - steps):
             raise UserError(f"Answer each question with {self.study.scale.allowed}.")
-        if visit.code not in seen and len(seen) >= self.quota:
-            raise UserError("You have already seen all your items.")
+        if not self._is_new(visit):
+            return False
         with self.store.transaction():
-            self._withdraw(visit.rater, visit.code)
-            self.store.add_ratings(self.study.name, self._ratings(visit.rater, visit.code, values))
+            self.store.add_ratings(self.study.name, self._ratings(visit, values))
             self.store.add_visits(self.study.name, [visit])
-        self._forget(visit.rater, visit.code)
-        seen[visit.code] = visit
+        seat = self._seats[visit.rater]
+        seat.open.pop(visit.code, None)
+        seat.done[visit.code] = visit
         self._counts[visit.code] += not visit.skipped
-        if self._on_screen.get(visit.rater) == visit.code:
-            del self._on_screen[visit.rater]
+        return True
 
     def undo(self, rater: str, code: str) -> None:
-        if code in self._visits[rater]:
-            with self.store.transaction():
-                self._withdraw(rater, code)
-            self._forget(rater, code)
-            self._on_screen[rater] = code
+        """Withdraw the rater's latest answer, if it is to that unit. Its flag stays."""
+        if self.history(rater)[-1:] != [code]:
+            return
+        seat = self._seats[rater]
+        visit = replace(seat.done[code], skipped=False)
+        any_answers = self._ratings(visit, dict.fromkeys(self.study.questions, 0))
+        with self.store.transaction():
+            self.store.remove_ratings(self.study.name, any_answers)
+            self.store.add_visits(self.study.name, [visit])
+        self._counts[code] -= not seat.done.pop(code).skipped
+        seat.open[code] = visit
 
-    def _ratings(self, rater: str, code: str, values: Mapping[str, float]) -> list[Rating]:
-        unit = self.study.units[code].facing(rater)
-        return [unit.rated(rater, question, value) for question, value in values.items()]
+    def _is_new(self, visit: Visit) -> bool:
+        done = self._seats[visit.rater].done
+        if visit.code not in self.study.units:
+            raise UserError("This study has no such item.")
+        if visit.code not in done and len(done) >= self.study.quota:
+            raise UserError("You have already seen all your items.")
+        return visit.code not in done
 
-    def _withdraw(self, rater: str, code: str) -> None:
-        any_answers = self._ratings(rater, code, dict.fromkeys(self.study.questions, 0))
-        self.store.remove_ratings(self.study.name, any_answers)
-        self.store.remove_visit(self.study.name, rater, code)
+    def _least_rated(self, seat: Seat) -> str:
+        """Choose a unit that is new to the rater, counting those on screens as rated already."""
+        since, units = time.monotonic() - HOLD_SECONDS, self.study.units
+        present = (other for other in self._seats.values() if other.last_seen > since)
+        held = Counter(code for other in present for code in other.open)
+        previous = units[next(reversed(seat.done))].context if seat.done else None
+        return min(
+            (code for code in units if code not in seat.done),
+            key=lambda code: (
+                self._counts[code] + held[code],
+                units[code].context == previous,
+                random.random(),
+            ),
+        )
 
-    def _forget(self, rater: str, code: str) -> None:
-        if earlier := self._visits[rater].pop(code, None):
-            self._counts[code] -= not earlier.skipped
+    def _ratings(self, visit: Visit, values: Mapping[str, float]) -> list[Rating]:
+        unit = self.study.units[visit.code].facing(visit.rater)
+        return [unit.rated(visit.rater, question, value) for question, value in values.items()]
 
 
 def _hashed(secret: str) -> str:

@@ -4,37 +4,28 @@ import ipaddress
 import secrets
 import socket
 import sqlite3
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
 import uvicorn
 from fastapi import Depends, FastAPI, Header, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from witbench.harness.errors import UserError
-from witbench.harness.hashing import digest
 from witbench.harness.ratings.collecting.desk import Desk
+from witbench.harness.ratings.collecting.dialogue import in_lines
+from witbench.harness.ratings.collecting.page import ASSETS, render_page, stamp_of
+from witbench.harness.ratings.collecting.terms import ABOUT_RATERS, is_loopback
+from witbench.harness.ratings.collecting.wording import words_of
 from witbench.harness.ratings.store import Visit
+from witbench.harness.ratings.studies import Terms
 from witbench.harness.terminal import tell
 
 MAX_BODY = 8192
 
-CONSENT = (
-    "You will read short jokes and say what you think of them. Some were written by people and "
-    "some by machines. Nobody has checked them, and some may offend.\n\n"
-    "Your answers are stored under a random pseudonym, and may be published for research. Your "
-    "name and address are not recorded. You can skip any joke, and stop at any time."
-)
-ABOUT_RATERS = {
-    "age": ("Your age", ["18–24", "25–34", "35–44", "45–54", "55–64", "65 or over"]),
-    "gender": ("Your gender", ["woman", "man", "another"]),
-    "language": ("Your level in the jokes' language", ["native", "C1–C2", "B1–B2", "A1–A2"]),
-}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -43,46 +34,35 @@ _HEADERS = {
 }
 
 
-@dataclass(frozen=True)
-class Admission:
-    """What a rater meets before the first joke."""
-
-    consent: str = CONSENT
-    ask: Sequence[str] = ()
-    invite: str | None = field(default=None, repr=False)
-
-
 class JoinRequest(BaseModel):
     consent: Literal[True]
     about: dict[str, str] = {}
+    secret: str = Field(default_factory=lambda: secrets.token_hex(24), pattern=r"^[\w-]{32,99}$")
+    """The page draws it, so that a request that is sent again is known as the same rater's."""
 
 
 class UnitRequest(BaseModel):
     code: str
+    offensive: bool = False
 
 
 class AnswerRequest(UnitRequest):
     values: dict[str, float]
     """The answer to each question. A skip has none."""
-    offensive: bool = False
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def make_app(desk: Desk, admission: Admission) -> FastAPI:
+def make_app(desk: Desk, terms: Terms) -> FastAPI:
     """Every handler is a coroutine that never waits, so the desk serves one request at a time."""
-    app = FastAPI(openapi_url=None)
-    _guard(app, needs_invite=bool(admission.invite))
+    study, consent = desk.study, words_of(terms)["consent"]
+    html, stamp = render_page(study, terms), stamp_of(study, terms)
+
+    async def same_study(x_stamp: Annotated[str, Header()] = stamp) -> None:
+        if x_stamp != stamp:
+            raise HTTPException(412, "The page is of another study, or other terms. Reload.")
 
     async def invited(x_invite: Annotated[str, Header()] = "") -> None:
-        if admission.invite and not secrets.compare_digest(
-            x_invite.encode(), admission.invite.encode()
-        ):
+        matches = secrets.compare_digest(x_invite.encode(), study.invite.encode())
+        if terms.invite_only and not matches:
             raise HTTPException(403, "This study is by invitation. Open the whole link you got.")
 
     async def known(authorization: Annotated[str, Header()] = "") -> str:
@@ -90,33 +70,44 @@ def make_app(desk: Desk, admission: Admission) -> FastAPI:
             return rater
         raise HTTPException(401, "Give your consent first.")
 
+    app = FastAPI(openapi_url=None, dependencies=[Depends(same_study)])
+    _guard(app, needs_invite=terms.invite_only)
+
+    @app.get("/")
+    async def page() -> HTMLResponse:
+        return HTMLResponse(html)
+
     @app.get("/api/study", dependencies=[Depends(invited)])
-    async def study() -> dict[str, Any]:
-        return _description(desk, admission)
+    async def consent_text() -> dict[str, str]:
+        return {"consent": consent}
 
     @app.post("/api/join", dependencies=[Depends(invited)])
     async def join(body: JoinRequest) -> dict[str, str]:
-        if any(
-            n not in admission.ask or v not in ABOUT_RATERS[n][1] for n, v in body.about.items()
-        ):
+        if any(n not in terms.ask or v not in ABOUT_RATERS[n][1] for n, v in body.about.items()):
             raise UserError("Choose among the answers offered.")
-        return {"secret": desk.join(admission.consent, body.about)}
+        if not desk.join(body.secret, consent, body.about):
+            raise HTTPException(409, "This study is full.")
+        return {"secret": body.secret}
 
     @app.get("/api/next")
     async def next_item(rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
         return _progress(desk, rater)
 
+    @app.post("/api/begin")
+    async def begin(body: UnitRequest, rater: Annotated[str, Depends(known)]) -> None:
+        desk.begin(Visit(rater, body.code, skipped=False, offensive=body.offensive))
+
     @app.post("/api/answer")
     async def answer(body: AnswerRequest, rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
-        desk.answer(Visit(rater, body.code, not body.values, body.offensive), body.values)
-        return _progress(desk, rater)
+        is_new = desk.answer(Visit(rater, body.code, not body.values, body.offensive), body.values)
+        return _progress(desk, rater) | {"repeated": not is_new}
 
     @app.post("/api/undo")
     async def undo(body: UnitRequest, rater: Annotated[str, Depends(known)]) -> dict[str, Any]:
         desk.undo(rater, body.code)
         return _progress(desk, rater)
 
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("assets"), html=True))
+    app.mount("/", StaticFiles(directory=ASSETS / "static"))
     return app
 
 
@@ -149,24 +140,12 @@ def _refusal(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail}, status, _HEADERS)
 
 
-def _description(desk: Desk, admission: Admission) -> dict[str, Any]:
-    study, scale = desk.study, desk.study.scale
-    return {
-        "id": digest(list(study.units)),
-        "consent": admission.consent,
-        "about": {name: ABOUT_RATERS[name] for name in admission.ask},
-        "task": study.task.rpartition("@")[2],
-        "language": study.language,
-        "total": desk.quota,
-        "questions": study.questions,
-        "worded": scale.worded,
-        "options": [{"value": step, "label": scale.labels.get(step, "")} for step in scale.steps],
-    }
-
-
 def _progress(desk: Desk, rater: str) -> dict[str, Any]:
-    code, history = desk.current(rater), desk.history(rater)
-    item = code and {"code": code, **desk.study.units[code].facing(rater)._asdict()}
+    item, history = None, desk.history(rater)
+    if visit := desk.current(rater):
+        unit = desk.study.units[visit.code].facing(rater)
+        texts = {part: in_lines(text) for part, text in unit._asdict().items()}
+        item = {"code": visit.code, "offensive": bool(visit.offensive), **texts}
     last = history[-1] if history else None
     return {"rater": rater, "item": item, "done": len(history), "last": last}
 
@@ -181,12 +160,12 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def link(listener: socket.socket, admission: Admission) -> str:
+def link(listener: socket.socket, invite: str) -> str:
     """The token is in the fragment, which browsers keep out of requests and so out of logs."""
     host, port = listener.getsockname()[:2]
     host = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
     address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-    return f"{address}#{admission.invite}" if admission.invite else address
+    return f"{address}#{invite}" if invite else address
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:

@@ -5,6 +5,7 @@ import io
 import random
 from collections.abc import Iterable, Mapping, Sequence
 
+from witbench.harness.ratings.collecting.dialogue import in_lines
 from witbench.harness.ratings.records import shown
 from witbench.harness.ratings.scales import FUNNINESS
 from witbench.harness.ratings.studies import Study, Unit
@@ -35,7 +36,8 @@ def sheet_grid(study: Study, number: int, codes: Iterable[str]) -> list[list[str
     for code in codes:
         unit = study.units[code].facing(rater_of(study, number))
         cells = [unit.context] * prompted + [unit.text] + [unit.rival] * bool(unit.rival)
-        grid.append([f"{code}-{number}", *map(printable, cells), *[""] * len(answers)])
+        cells = [printable(in_lines(cell)) for cell in cells]
+        grid.append([f"{code}-{number}", *cells, *[""] * len(answers)])
     return grid
 
 
