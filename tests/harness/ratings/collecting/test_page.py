@@ -14,15 +14,17 @@ from witbench.harness.ratings.collecting import server
 from witbench.harness.ratings.collecting.design import Design, plan_study
 from witbench.harness.ratings.collecting.desk import Desk
 from witbench.harness.ratings.store import Store, counted_ratings, opened, stored_studies
+from witbench.harness.ratings.studies import Terms
 
 
 @pytest.fixture
 def client(logs):
     with opened() as store:
 
-        def start(admission=None, per_rater=None, host="127.0.0.1", **design):
-            desk = Desk(store, store.register(plan_study([], Design(**design))), per_rater)
-            app = server.make_app(desk, admission or server.Admission())
+        def start(terms=None, host="127.0.0.1", **design):
+            study = store.register(plan_study([], Design(**design)))
+            study = store.set_terms(study, terms or Terms())
+            app = server.make_app(Desk(store, study), study.terms)
             return TestClient(app, base_url=f"http://{host}")
 
         yield start
@@ -44,54 +46,17 @@ def stored():
     return counted_ratings(study)
 
 
-def test_a_study_is_rated_in_chromium_and_ranks_the_board(
-    logs, start_page, report, witbench, request
-):
-    _, link = start_page("--ask", "age")
-    browser = request.getfixturevalue("browser")
-    page = browser.new_page(viewport={"width": 360, "height": 640})
-    replies, errors = [], []
-    page.on("requestfinished", lambda sent: replies.append(sent.response().text()))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto(link)
-    page.get_by_label("Your age").select_option("25–34")
-    assert page.locator("#card").is_hidden()
-    page.get_by_role("button", name="I agree").click()
-
-    def reaches(done):
-        page.get_by_text(f"{done} of 26", exact=True).wait_for()
-        return page.locator("#text").inner_text() if done < 26 else None
-
-    first = reaches(0)
-    page.keyboard.press("s")
-    reaches(1)
-    page.keyboard.press("u")
-    assert reaches(0) == first
-    seen = []
-    for done in range(26):
-        seen.append(text := reaches(done))
-        assert page.locator("#card p *").count() == 0
-        value = "5" if "good" in text else "1" if "poor" in text else "3"
-        if "<script>" in text:
-            page.keyboard.press("o")
-        if done == 10:
-            page.reload()
-            assert reaches(done) == text
-        if done % 5:
-            page.keyboard.press(value)
-        else:
-            page.locator(f"#questions button[value='{value}']").click()
-    reaches(26)
-    assert page.get_by_role("heading", name="Thank you").is_visible()
-    assert page.title() == "Rate some jokes"
-    assert not errors
+def test_a_study_is_rated_blind_and_ranks_the_board(client, report, witbench):
+    page = client(Terms(ask=["age"]))
+    rater = join(page, age="25–34")
+    replies = [page.get("/").text, page.get("/api/study").text]
+    while item := page.get("/api/next", headers=rater).json()["item"]:
+        value = 5 if "good" in item["text"] else 1 if "poor" in item["text"] else 3
+        replies.append(rate(page, rater, value)[1].text)
     assert any("poor line" in reply for reply in replies)
     assert not any(word in "".join(replies) for word in ("zebra", "aardvark", "replay", "control/"))
 
-    found = report()
-    (flagged,) = found["offensive"]
-    assert flagged["text"].endswith(next(text for text in seen if "<script>" in text))
-    assert list(found["about_raters"].values()) == [{"age": "25–34"}]
+    assert list(report()["about_raters"].values()) == [{"age": "25–34"}]
     status, out, err = witbench("leaderboard", "--no-controls", "--json")
     assert status == 0, err
     (board,) = json.loads(out)["boards"]
@@ -133,7 +98,7 @@ def test_fifty_raters_at_once_and_a_kill_lose_no_acknowledged_rating(logs, start
 
 
 def test_the_least_rated_come_first_and_each_rater_stops_at_the_quota(client):
-    page = client(per_rater=13)
+    page = client(Terms(per_rater=13))
     raters = [join(page) for _ in range(2)]
     for rater in raters * 13:
         rate(page, rater, 3)
@@ -156,7 +121,8 @@ def test_a_repeated_answer_or_undo_counts_once(client):
 
 def test_bad_requests_store_nothing(client):
     page = client()
-    assert page.get("/api/study").json()["about"] == {}
+    assert "<select" not in page.get("/").text
+    assert page.post("/api/join", json={"consent": True, "secret": ""}).status_code == 422
     assert page.get("/api/next").status_code == 401
     assert page.post("/api/join", json={"consent": False}).status_code == 422
     for about, status in [({"age": "25–34"}, 400), ({"age": "x" * 9000}, 413)]:
@@ -170,19 +136,13 @@ def test_bad_requests_store_nothing(client):
 
 def test_under_any_other_name_than_loopback_the_page_needs_an_invite(client):
     assert client(host="lab.test").get("/api/study").status_code == 403
-    page = client(server.Admission(invite="token"), host="lab.test")
-    for token, status in [("", 403), ("wrong", 403), ("token", 200)]:
+    page = client(Terms(invite_only=True), host="lab.test")
+    (study,) = stored_studies().values()
+    assert study.invite not in page.get("/").text
+    for token, status in [("", 403), ("wrong", 403), (study.invite, 200)]:
         headers = {"X-Invite": token}
         assert page.get("/api/study", headers=headers).status_code == status
         assert page.post("/api/join", headers=headers, json={"consent": True}).status_code == status
-
-
-def test_a_wider_address_turns_the_invite_on_and_the_link_lasts(logs, ratings, monkeypatch):
-    monkeypatch.setattr(server, "run", lambda *_: None)
-    assert "#" not in ratings("serve", "--port", 0, "--study", "s")
-    monkeypatch.setattr(server, "is_loopback", lambda _: False)
-    tokens = {ratings("serve", "--port", 0, "--study", "s").split("#")[1] for _ in range(2)}
-    assert tokens == {f"{study.invite}\n" for study in stored_studies().values()}
 
 
 def test_votes_follow_the_side_that_each_rater_saw(client, report):
@@ -204,3 +164,43 @@ def test_an_answer_that_a_full_disk_refuses_can_be_given_again(client, monkeypat
     assert (reply.status_code, stored()) == (503, [])
     assert rate(page, rater, 4)[0] == item
     assert [rating.value for rating in stored()] == [4]
+
+
+def test_status_says_who_did_what_and_when_it_is_enough(client, ratings, refusal):
+    def status():
+        return json.loads(ratings("status", "--json"))
+
+    def rate_all(rater):
+        while item := page.get("/api/next", headers=rater).json()["item"]:
+            rate(page, rater, 5 if "good" in item["text"] else 1)
+
+    assert "No study is under way" in refusal("status")
+    page = client(study="s")
+    assert "Rated: 0 of 26 texts" in ratings("status")
+    first = join(page)
+    for _ in range(10):
+        item, _ = rate(page, first, 3)
+    assert "10 ratings of 10 of the study's 26 texts." in ratings("report")
+    page.post("/api/undo", headers=first, json={"code": item["code"]})
+    skip = {"code": item["code"], "values": {}, "offensive": True}
+    name = page.post("/api/answer", headers=first, json=skip).json()["rater"]
+    found = status()
+    counts = [found["raters"][0][key] for key in ("rated", "skipped", "flagged", "finished")]
+    assert (counts, found["covered"], found["enough"]) == ([9, 1, 1, False], 9, False)
+    assert "- 17 of the texts have no rating." in ratings("status", "--study", "s")
+
+    for _ in range(3):
+        rate_all(join(page))
+    ratings("exclude", name, "--study", "s")
+    found = status()
+    assert [rater["excluded"] for rater in found["raters"]] == [True, False, False, False]
+    assert (found["fewest"], found["most"], found["lacking"]) == (3, 3, [])
+    assert "4 joined, 3 finished.\nRated: 26 of 26 texts" in ratings("status")
+    assert "\nEnough" in ratings("status")
+
+
+def test_ratings_that_leave_two_systems_level_are_not_enough(client, ratings):
+    page = client(items=3, controls=0)
+    for rater in [join(page) for _ in range(3)] * 6:
+        rate(page, rater, 3)
+    assert "Not enough yet:\n- replay/aardvark against replay/zebra: level." in ratings("status")

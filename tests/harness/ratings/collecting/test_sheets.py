@@ -149,6 +149,17 @@ def test_an_interrupted_export_is_finished_and_keeps_what_was_filled_in(export, 
     assert (rows_of(paths[0]), rows_of(paths[2])) == (begun, last)
 
 
+def test_a_dialogue_has_its_lines_on_a_sheet_and_the_sheet_counts_in_the_status(
+    replay, ratings, table, home
+):
+    replay("talker", [f"— Is it {n}? — It is." for n in range(8)])
+    ratings("export", "--controls", 0, "--format", "csv", "--output", home / "sheets")
+    rows = filled(home / "sheets" / "rater-1.csv", by_taste)
+    assert "— Is it 0?\n— It is." in [row[2] for row in rows]
+    assert "8 new ratings" in ratings("import", table("back.csv", rows))
+    assert "1 joined, 1 finished.\nRated: 8 of 8 texts" in ratings("status")
+
+
 def test_a_sheet_with_flags_alone_has_no_report(export, table, refusal):
     header, row, *_ = rows_of(export()[0])
     assert "no ratings" in refusal("report", table("flags.csv", [header, [*row[:-1], "x"]]))

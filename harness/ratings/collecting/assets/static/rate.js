@@ -150,7 +150,7 @@ function pointOutMissed() {
 
 function save() {
   if (numberField) {
-    if (!numberField.validity.valid) return showProblem(numberField.placeholder);
+    if (!numberField.validity.valid) return showProblem(byId("range").textContent.trim());
     draft.set(questions[0].name, numberField.valueAsNumber);
   }
   if (unanswered().length) pointOutMissed();
