@@ -104,11 +104,12 @@ def is_loopback(host: str) -> bool:
 def _first_terms(study: Study, raters: Sequence[Rater]) -> Terms:
     """Give the defaults. If 0.3.0 served the study, its raters' records show some of its terms."""
     terms = Terms(language=study.language if study.language in LANGUAGES else ENGLISH)
-    if raters:
+    if study.kind is None:  # Every later version records it.
         tell(
-            f"0.3.0 kept no terms for {study.name}. Its consent text and --ask are taken from its "
-            "raters. If it had --invite, --per-rater, --host or --port, give them once more."
+            f"0.3.0 kept no terms for {study.name}. If it had --invite, --per-rater, --host or "
+            "--port, give them once more. --consent and --ask are taken from its raters, if any."
         )
+    if raters:
         terms.ask = [name for name in ABOUT_RATERS if any(name in r.about for r in raters)]
         if raters[-1].consent != shipped_words(ENGLISH)["consent"]:
             terms.consent = raters[-1].consent

@@ -81,7 +81,8 @@ def test_a_wider_address_turns_the_invite_on_for_good(visit, refusal, monkeypatc
 
 
 def test_the_owner_can_supply_a_language(visit, home):
-    (home / "de.toml").write_text('language = "de"\nagree = "<b>Los</b>"\nhow_funny = "Lustig?"')
+    words = 'language = "de"\r\nagree = "<b>Los</b>"\r\nhow_funny = "Lustig?"'
+    (home / "de.toml").write_bytes(words.encode("utf-8-sig"))
     assert "lacks title, consent" in visit("--language", home / "de.toml")["told"]
     (home / "de.toml").unlink()
     html = visit()["html"]
