@@ -49,6 +49,12 @@ class Measure:
     """It compares with the reference, so a control that is cut from that says nothing of it."""
     caveat: str = ""
     """Where it is known to fail its controls, the rest of a sentence that starts with its name."""
+    is_prediction: bool = False
+    """A model guesses it in place of people, and boards head it so."""
+    reason: str = ""
+    """What a page says of an output that it counts against, such as "cut short"."""
+    merit: str = ""
+    """What a page says of an output that it counts for, where that is worth saying."""
 
     @property
     def direction(self) -> int:
@@ -105,6 +111,7 @@ UNSCORED = (
         meaning="the share of outputs with the very words of an earlier one",
         lower_is_better=True,
         collapse="repeated",
+        reason="repeats an earlier output",
     ),
     fault("failed", "the share of outputs that are empty, refused or an error", collapse="empty"),
 )

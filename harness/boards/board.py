@@ -14,7 +14,18 @@ class Column:
     name: str
     scorer: str
     signature: str
+    meaning: str
     scale: tuple[int, int] = (0, 100)
+    lower_is_better: bool = False
+    is_prediction: bool = False
+
+    @property
+    def decimals(self) -> int:
+        return 2 if self.scorer == PEOPLE else 1
+
+    @property
+    def label(self) -> str:
+        return self.name + " (predicted)" * self.is_prediction
 
 
 @dataclass
@@ -66,8 +77,12 @@ class Board:
     rows: list[SystemResult]
     notes: list[str] = field(default_factory=list)
     not_run: list[NotRun] = field(default_factory=list)
+    verdict: str = ""
+    """A sentence that says which system is best and whether its lead is real, or why none is."""
     evidence: str = ""
     """A sentence that says what decides the ranks."""
+    method: str = ""
+    """How the intervals and tests behind the ranks were made, in the words of a paper."""
     failing: dict[str, str] = field(default_factory=dict)
     """By column, how it fails its controls."""
     arena: ArenaReport | None = None
@@ -79,5 +94,5 @@ class Board:
         return [by_name[name] for name in (self.ranking, *self.beside) if name in by_name]
 
     @property
-    def is_ranked_by_people(self) -> bool:
-        return any(c.name == self.ranking and c.scorer == PEOPLE for c in self.columns)
+    def ranking_column(self) -> Column | None:
+        return next((column for column in self.columns if column.name == self.ranking), None)

@@ -7,6 +7,16 @@ from witbench.harness.measures import Measure
 REFERENCE = "control/reference"
 _CUT_FROM_REFERENCE = "control/truncated"
 
+ANSWER_OF_CONTROL = {
+    REFERENCE: "the data's own answer",
+    "control/shuffled": "another item's answer",
+    "control/echo": "the prompt given back",
+    _CUT_FROM_REFERENCE: "the first half of the reference",
+    "control/constant": "the same line every time",
+    "control/template": "a stock line filled with words of the prompt",
+    "control/literal": "a plain answer with no joke",
+}
+
 
 def spoiled_controls(measure: Measure | None, rows: Mapping[str, object]) -> list[str]:
     """Name the rows that a sound figure must put below the references."""

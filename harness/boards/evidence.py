@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from witbench.harness.arena.findings import Findings
 from witbench.harness.arena.grader import ARENA
-from witbench.harness.boards.board import SystemResult
+from witbench.harness.boards.board import Column, SystemResult
 from witbench.harness.boards.controls import REFERENCE, spoiled_controls
 from witbench.harness.boards.ranks import (
     Wins,
@@ -17,14 +17,29 @@ from witbench.harness.boards.ranks import (
 )
 from witbench.harness.measures import Array, Measure, direction
 from witbench.harness.ratings.analysis.board import RatedColumn
-from witbench.harness.statistics import Estimate
+from witbench.harness.statistics import RESAMPLES, Estimate
 
 _NAME_ANOTHER = "`--rank-by` names a figure to rank by."
+_GRADER_OR_PEOPLE = (
+    "have a grader vote, with `witbench leaderboard --grader MODEL`, or people, with `witbench "
+    "ratings serve --scale pairwise`."
+)
 _TOO_CLOSE = (
     "Some systems share a rank though a paired test separates them: `{name}` agrees with people "
-    "nine times in ten only at gaps of {gap:g} points or more. To order them, have a grader vote, "
-    "with `witbench leaderboard --grader MODEL`, or people, with `witbench ratings serve --scale "
-    "pairwise`."
+    "nine times in ten only at gaps of {gap:g} points or more. To order them, " + _GRADER_OR_PEOPLE
+)
+_TESTS = (
+    "Ranks come from paired tests of every two systems on the same items, at the 5% level with "
+    "Holm's correction"
+)
+_METHOD_OF_MEASURE = (
+    f"{_TESTS}. Tests and 95% intervals rest on {RESAMPLES:,} bootstrap resamples of the items "
+    "(Wilson's bound at 0 and 100)."
+)
+_METHOD_OF_PEOPLE = f"{_TESTS}. Tests and 95% intervals are clustered by item and by rater."
+_METHOD_OF_ARENA = (
+    f"{_TESTS}. Tests and 95% intervals are of a Bradley–Terry fit, clustered by item and "
+    "corrected for stopping early."
 )
 
 
@@ -45,35 +60,63 @@ class Evidence:
     wins: Wins | None
     """None if no ranks are to be given."""
     note: str = ""
+    name: str = ""
+    """What the verdict calls it."""
+    method: str = ""
+    too_close: Wins = ()
+    """The pairs that a test separates, but by less than the measure's resolution."""
 
 
 def evidence_of_people(ratings: RatedColumn, rows: Sequence[SystemResult]) -> Evidence:
     wins = {(pair.better, pair.worse) for pair in ratings.pairs if pair.separated}
     rated_rows = {row.system: row for row in rows if ratings.name in row.figures}
     _hold_against_controls(rated_rows, None, lambda a, b: (a.fingerprint, b.fingerprint) in wins)
-    return Evidence(f"Ranked by people's ratings: `{ratings.name}`.", wins)
+    sentence = f"Ranked by people's ratings, `{ratings.name}`: {meaning_of_ratings(ratings)}."
+    sentence += " Lower is better." * asks_of_a_fault(ratings)
+    return Evidence(sentence, wins, name="people's ratings", method=_METHOD_OF_PEOPLE)
+
+
+def asks_of_a_fault(ratings: RatedColumn) -> bool:
+    return ratings.scale.worst(ratings.question) == ratings.scale.high
+
+
+def meaning_of_ratings(ratings: RatedColumn) -> str:
+    scale = ratings.scale
+    if scale.is_pairwise:
+        return "the chance, from 0 to 1, that people prefer a system's output to another's"
+    if scale.worded:
+        asked = scale.questions.get(ratings.question, ratings.question)
+        return f"the share, from 0 to 1, of people's judgements that say yes to “{asked}”"
+    return f"people's mean rating of {ratings.question}, from {scale.low} to {scale.high}"
+
+
+def meaning_of_arena(grader: str) -> str:
+    return f"the chance that the grader {grader}, a model, prefers a system's output to another's"
 
 
 def evidence_of_arena(arena: Findings) -> Evidence:
     if arena.report.objection:
         return Evidence("Nothing is ranked.", None)
     grader, prints = arena.report.grader, [each.fingerprint for each in arena.contestants]
-    sentence = (
-        f"Ranked by `{ARENA}`: the chance that the grader {grader}, a model, prefers a system's "
-        "output to another's. It passed its exam on the controls."
-    )
+    sentence = f"Ranked by `{ARENA}`: {meaning_of_arena(grader)}. "
+    sentence += "It passed its exam on the controls."
     to_check = (
         f"To check the grader against people: `witbench ratings serve --grader {grader}`."
     ) * (not arena.report.peoples_votes)
-    return Evidence(sentence, {(prints[a], prints[b]) for a, b in arena.standings.wins}, to_check)
+    wins = {(prints[a], prints[b]) for a, b in arena.standings.wins}
+    return Evidence(sentence, wins, to_check, "a grader model's votes", _METHOD_OF_ARENA)
 
 
 def evidence_of_measure(
     ranking: str, rows: Sequence[SystemResult], column: dict[str, Measured], objection: str
 ) -> Evidence:
     """`objection` says how the figure fails its controls, if that is to keep it from ranking."""
+    systems = {row.system for row in rows if not row.control and not row.note}
+    if systems and systems.isdisjoint(column):
+        waiting = f"Ranks wait for a grader or people, since no system has the figure {ranking}."
+        return Evidence(f"{waiting} To rank them, {_GRADER_OR_PEOPLE} Or {_NAME_ANOTHER}", None)
     if not column:
-        return Evidence(f"Nothing is ranked: no run has `{ranking}`. {_NAME_ANOTHER}", None)
+        return Evidence(f"Nothing is ranked. No run has `{ranking}`. {_NAME_ANOTHER}", None)
     measure = next(iter(column.values())).measure
     scored = {row.system: row for row in rows if row.system in column}
     _hold_against_controls(
@@ -99,7 +142,10 @@ def evidence_of_measure(
     evidence = f"Ranked by `{ranking}`" + f": {measure.meaning}" * bool(measure.meaning)
     evidence += ". Lower is better." if measure.lower_is_better else "."
     note = _TOO_CLOSE.format(name=ranking, gap=measure.resolution) if wins != tested else ""
-    return Evidence(evidence, wins, note)
+    gap = f" Two systems must also be {measure.resolution:g} points apart to differ in rank."
+    method = _METHOD_OF_MEASURE + gap * bool(measure.resolution)
+    name = "predicted " * measure.is_prediction + ranking
+    return Evidence(evidence, wins, note, name, method, set(tested) - wins)
 
 
 def _hold_against_controls(
@@ -139,11 +185,14 @@ def _why_unranked(row: SystemResult, ranking: str) -> str:
     return f"optimised against `{ranking}`" if ranking in row.optimised else ""
 
 
-def ranked(rows: Sequence[SystemResult], ranking: str, wins: Wins | None) -> list[SystemResult]:
+def ranked(
+    rows: Sequence[SystemResult], column: Column | None, wins: Wins | None
+) -> list[SystemResult]:
     """Controls stand among the systems, where their score puts them, but take no rank."""
+    ranking, sign = (column.name, 1 if column.lower_is_better else -1) if column else ("", 1)
     scored = sorted(
         (row for row in rows if ranking in row.figures),
-        key=lambda row: (-direction(ranking) * row.figures[ranking].value, row.system),
+        key=lambda row: (sign * row.figures[ranking].value, row.system),
     )
     others = [row for row in rows if ranking not in row.figures]
     for row in rows if scored else ():

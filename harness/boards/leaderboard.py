@@ -9,12 +9,16 @@ from witbench.harness.boards.board import PEOPLE, Board, Column, NotRun, SystemR
 from witbench.harness.boards.controls import why_it_fails
 from witbench.harness.boards.evidence import (
     Measured,
+    asks_of_a_fault,
     evidence_of_arena,
     evidence_of_measure,
     evidence_of_people,
+    meaning_of_arena,
+    meaning_of_ratings,
     ranked,
 )
-from witbench.harness.measures import SCORERS
+from witbench.harness.boards.verdict import verdict_of
+from witbench.harness.measures import SCORERS, Measure
 from witbench.harness.ratings.analysis.board import RatedColumn, rated
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL
 from witbench.harness.runs.logs import Run
@@ -62,6 +66,8 @@ def build_board(
     beside = dict.fromkeys([ARENA, benchmark.ranking, *benchmark.beside, *overall])
     remarks = dict.fromkeys(remark for run in runs for remark in _remarks(run))
     unused = _RATED_IN_PART if overall and eligible and not by_people else ""
+    ranking_column = next((column for column in columns if column.name == ranking), None)
+    rows = ranked(rows, ranking_column, evidence.wins)
     return Board(
         task=benchmark.task,
         data=benchmark.data,
@@ -70,10 +76,12 @@ def build_board(
         ranking=ranking,
         beside=[name for name in beside if name in present - {ranking}],
         columns=columns,
-        rows=ranked(rows, ranking, evidence.wins),
+        rows=rows,
         notes=[note for note in (evidence.note, unused, benchmark.note, *notes, *remarks) if note],
         not_run=list(not_run),
+        verdict=verdict_of(rows, ranking_column, evidence),
         evidence=f"{evidence.sentence} {objection}".strip(),
+        method=evidence.method,
         failing=failing,
         arena=arena.report if arena else None,
     )
@@ -119,9 +127,20 @@ def _measured(run: Run, suffixes: dict[str, str]) -> dict[Column, Measured]:
         for measure in SCORERS[scorer].measures:
             by_item = measure.by_item(scored.outputs)
             if figure := estimate(measure, by_item):
-                column = Column(measure.name + suffixes[scored.signature], scorer, scored.signature)
+                column = _column(measure, suffixes[scored.signature], scorer, scored.signature)
                 found[column] = Measured(measure, by_item, figure)
     return found
+
+
+def _column(measure: Measure, suffix: str, scorer: str, signature: str) -> Column:
+    return Column(
+        measure.name + suffix,
+        scorer,
+        signature,
+        measure.meaning + ", by another version of its scorer" * bool(suffix and measure.meaning),
+        lower_is_better=measure.lower_is_better,
+        is_prediction=measure.is_prediction,
+    )
 
 
 def _row(run: Run, measured: dict[Column, Measured], names: Counter[str]) -> SystemResult:
@@ -158,7 +177,14 @@ def _rated_column(ratings: RatedColumn, rows: Sequence[SystemResult]) -> Column:
             row.figures[ratings.name] = own.estimate
             counts = {"ratings": own.ratings, "outputs": own.items, "raters": own.raters}
             row.rated[ratings.name] = counts
-    return Column(ratings.name, PEOPLE, ratings.signature, (ratings.scale.low, ratings.scale.high))
+    return Column(
+        ratings.name,
+        PEOPLE,
+        ratings.signature,
+        meaning_of_ratings(ratings),
+        (ratings.scale.low, ratings.scale.high),
+        lower_is_better=asks_of_a_fault(ratings),
+    )
 
 
 def _arena_column(arena: Findings, runs: Sequence[Run], rows: Sequence[SystemResult]) -> Column:
@@ -169,7 +195,7 @@ def _arena_column(arena: Findings, runs: Sequence[Run], rows: Sequence[SystemRes
             row.figures[ARENA] = arena.standings.estimate(numbers[row.fingerprint])
             if is_grader(run.system.model, arena.report.grader):
                 row.caution = "It is also the grader, which may favour its own outputs."
-    return Column(ARENA, ARENA, arena.report.signature)
+    return Column(ARENA, ARENA, arena.report.signature, meaning_of_arena(arena.report.grader))
 
 
 def _by_column(

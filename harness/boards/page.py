@@ -2,15 +2,19 @@
 
 import base64
 import hashlib
+import re
 import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from witbench.harness.arena.rendering import arena_blocks
 from witbench.harness.boards import page_outputs, rendering
 from witbench.harness.boards.board import PEOPLE, Board, Column
+from witbench.harness.boards.controls import ANSWER_OF_CONTROL
+from witbench.harness.boards.paper import method_of
 from witbench.harness.runs.logs import Run
 
 
@@ -39,9 +43,10 @@ def as_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"text": rendering, "PEOPLE": PEOPLE, "along": _along}
-    environment.globals["arena_blocks"] = arena_blocks
-    environment.filters["duration"] = _duration
+    environment.globals |= {"PEOPLE": PEOPLE, "ANSWER_OF_CONTROL": ANSWER_OF_CONTROL}
+    environment.globals |= {"text": rendering, "arena_blocks": arena_blocks}
+    environment.globals |= {"along": _along, "method_of": method_of}
+    environment.filters |= {"duration": _duration, "code": _code}
     return environment.get_template("page.html").render(
         name=name,
         sections=sections,
@@ -54,6 +59,11 @@ def as_html(
 
 def _asset(name: str) -> str:
     return (files("witbench.harness.boards") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _code(text: str) -> Markup:
+    """Escape a sentence, and set what it has between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _along(column: Column, value: float) -> str:

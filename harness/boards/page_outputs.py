@@ -7,10 +7,8 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from witbench.harness.answers import Answer
 from witbench.harness.boards.board import Board
-from witbench.harness.measures import Facts, Measure, known_measures, percentage
-from witbench.harness.runs.frames import run_frame, scored_measures
+from witbench.harness.boards.output_verdicts import Verdicts
 from witbench.harness.runs.logs import Run
 
 MAX_BYTES = 2_000_000
@@ -25,6 +23,8 @@ _STARTER_SETS = {"starter", "starter-train"}
 class Outputs:
     json: Markup
     items: int
+    rule: str
+    """What it takes for an output to pass."""
 
 
 def is_free_to_publish(run: Run) -> bool:
@@ -40,52 +40,41 @@ def outputs_of(board: Board, runs: Sequence[Run], room: int, *, copies: bool) ->
     """
     by_fingerprint = {run.system.fingerprint: run for run in runs}
     ordered = [by_fingerprint[row.fingerprint] for row in board.rows]
+    verdicts = list(map(Verdicts, ordered))
+    shown = (_shown(run, own, copies) for run, own in zip(ordered, verdicts, strict=True))
     items = []
-    for answers in zip(*(_first_epoch(run, copies) for run in ordered), strict=False):
-        item = answers[0][0].item
+    for place, *outputs in zip(verdicts[0].places, *shown, strict=False):
+        item = ordered[0].answers[place].item
         entry = {
             "id": item.id,
             "prompt": _cut(item.plain),
             "references": [_cut(text) for text in item.references[:MAX_REFERENCES]],
-            "outputs": [shown for _, shown in answers],
+            "punWords": item.pun_words,
+            "outputs": outputs,
         }
         if (room := room - len(_json(entry).encode()) - 1) < 0:
             break
         items.append(entry)
     content = {"language": runs[0].answers[0].item.language, "items": items}
-    return Outputs(_json(content), len(items))
+    rules = dict.fromkeys(filter(None, (each.rule for each in verdicts)))
+    return Outputs(_json(content), len(items), " ".join(rules))
 
 
-def _first_epoch(run: Run, copies: bool) -> Iterator[tuple[Answer, list[Any]]]:
-    """In the data's order: the answer, and its text, verdict and whether it passes."""
-    ranking = [pair for pair in scored_measures(run) if pair[0].name == run.benchmark.ranking]
-    outputs, copying = run_frame(run, ranking), run.scores.get("copying")
-    for place in outputs.drop_duplicates("position").index:
-        answer, verdict, passes = run.answers[place], "", None
-        if run.benchmark.ranking in outputs:
-            ((measure, scored),) = ranking
-            verdict, passes = _verdict(measure, outputs[measure.name][place], scored.outputs[place])
-        if answer.failure:
-            yield answer, ["", f"failed: {answer.failure}", False]
-        elif not copies and copying and copying.outputs[place].get("copies_own_data"):
-            yield answer, ["", "withheld: it copies the model's training data", passes]
-        else:
-            yield answer, [_cut(answer.text), verdict, passes]
+def _shown(run: Run, verdicts: Verdicts, copies: bool) -> Iterator[dict[str, Any]]:
+    """Give each output with its verdict. Blank fields are left out, to keep the page small."""
+    copying = run.scores.get("copying")
+    for place in verdicts.places:
+        text, verdict = _cut(run.answers[place].text), verdicts.of(place)
+        if not copies and copying and copying.outputs[place].get("copies_own_data"):
+            text = {"text": "", "notice": "Withheld, since it copies the model's training data."}
+        yield text | {name: own for name, own in vars(verdict).items() if own not in (None, [])}
 
 
-def _verdict(measure: Measure, figure: float, facts: Facts) -> tuple[str, bool | None]:
-    """What the task's ranking measure makes of one output by itself."""
-    if measure.aggregate is not percentage or figure not in (0, 100):
-        return f"{measure.name} {figure:.1f}", None
-    if figure:
-        return "passes", True
-    checks = [m.name for m in known_measures().values() if m.is_check]
-    failed = [name for name in checks if facts.get(name) is False]
-    return f"fails the check {', '.join(failed)}" if failed else "fails as a repeat", False
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"
+def _cut(text: str) -> dict[str, str]:
+    if len(text) <= MAX_CHARACTERS:
+        return {"text": text}
+    notice = f"This page cut the text after {MAX_CHARACTERS} of its {len(text):,} characters."
+    return {"text": text[:MAX_CHARACTERS] + "…", "notice": notice}
 
 
 def _json(value: object) -> Markup:

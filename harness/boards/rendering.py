@@ -9,19 +9,24 @@ import pandas as pd
 
 from witbench.harness.arena.rendering import arena_blocks
 from witbench.harness.boards.board import PEOPLE, Board, Column, SystemResult
+from witbench.harness.boards.controls import ANSWER_OF_CONTROL
 from witbench.harness.tables.writing import Block, Heading, table, with_interval
 
 
-def terminal_blocks(boards: Sequence[Board]) -> Iterator[Block]:
+def terminal_blocks(boards: Sequence[Board], *, details: bool = False) -> Iterator[Block]:
     """The ranking comes last, where a terminal leaves it in view."""
     for board in boards:
-        yield from (*_details(board), *_overview(board))
+        yield from _details(board) if details else ()
+        yield from _overview(board, details)
+        yield ""
 
 
-def markdown_blocks(boards: Sequence[Board]) -> Iterator[Block]:
+def markdown_blocks(boards: Sequence[Board], *, details: bool = False) -> Iterator[Block]:
     for board in boards:
-        yield from (*_overview(board), *_details(board), Heading("Signatures"))
-        yield signatures_of(board)
+        yield from _overview(board, details)
+        yield from _details(board) if details else ()
+        yield Heading("Signatures")
+        yield signatures_of(board, board.columns if details else board.leading)
 
 
 def figures_table(boards: Sequence[Board]) -> pd.DataFrame:
@@ -53,44 +58,66 @@ def title_of(board: Board) -> str:
     return f"{board.task} on {board.data}, {board.items:,} items"
 
 
-def verdict_of(board: Board) -> str:
-    """Say what ranks the systems, and how the spoiled controls fared under it."""
+def grounds_of(board: Board) -> str:
+    """Give what follows the verdict: what ranks the systems, and how the controls fared."""
+    sentences = [board.evidence.removeprefix(board.verdict).strip(), controls_verdict(board)]
+    if any(row.rank == 1 and row.no_better_than for row in board.rows):
+        sentences.append("A system in first place is not shown to beat all of them.")
+    return " ".join(filter(None, sentences))
+
+
+def controls_verdict(board: Board) -> str:
     spoiled = [row for row in board.rows if row.lost is not None]
     if standing := [row.system for row in spoiled if not row.lost]:
-        return (
-            f"{board.evidence} Spoiled controls that did not clearly lose: {', '.join(standing)}."
-        )
-    return board.evidence + " Every spoiled control lost." * bool(spoiled)
+        return f"Spoiled controls that did not clearly lose: {', '.join(standing)}."
+    return "Every spoiled control lost: these are answers made bad on purpose." * bool(spoiled)
 
 
-def against_controls(row: SystemResult) -> str:
-    if row.lost is not None:
-        return "lost" if row.lost else "did not lose"
-    if row.no_better_than:
-        names = (name.removeprefix("control/") for name in row.no_better_than)
-        return f"no better than {', '.join(names)}"
-    return "" if row.no_better_than is None else "beats all"
+def warnings_of(row: SystemResult) -> list[str]:
+    """List what keeps a row from a rank, or makes its rank worth less."""
+    names = ", ".join(name.removeprefix("control/") for name in row.no_better_than or ())
+    warnings = [
+        row.note and f"Not ranked: {row.note}.",
+        row.caution,
+        names and f"Not shown to beat these spoiled controls: {names}.",
+    ]
+    return list(filter(None, warnings))
 
 
 def heading_of(board: Board, column: Column) -> str:
-    return column.name + " ✗" * (column.name in board.failing)
+    return column.label + " ↓" * column.lower_is_better + " ✗" * (column.name in board.failing)
+
+
+def definition_of(column: Column) -> str:
+    return f"{column.meaning}. " * bool(column.meaning) + direction_of(column).capitalize() + "."
+
+
+def direction_of(column: Column) -> str:
+    return "lower is better" if column.lower_is_better else "higher is better"
 
 
 def key_of(board: Board) -> str:
-    """How to read the figures and marks that this board has."""
+    """How to read the ranks and marks that this board has."""
     key = "Figures run from 0 to 100, with their 95% intervals."
     if any(column.scorer == PEOPLE for column in board.columns):
-        key += " Human ratings keep their own scale"
-        key += ", and decide the ranks." if board.is_ranked_by_people else "."
+        key += " Human ratings keep their own scale."
     if any(rank_of(board, row).endswith("=") for row in board.rows):
         key += " = marks a rank shared by systems that the evidence does not put in order."
     if any(places_of(board, row) for row in board.rows):
         key += " A range beside it gives the places that the system may hold."
-    if board.failing:
-        key += " ✗ marks a figure that fails its controls, and so ranks nothing unless you name it."
     if any(row.optimised for row in board.rows):
         key += " † marks a scorer that the system was optimised against."
     return key
+
+
+def controls_key(board: Board) -> str:
+    answers = [
+        f"{name.removeprefix('control/')} is {answer}"
+        for name, answer in ANSWER_OF_CONTROL.items()
+        if any(row.system == name for row in board.rows)
+    ]
+    key = f"Controls are answers of known worth, and take no rank: {'; '.join(answers)}."
+    return key if answers else ""
 
 
 def rank_of(board: Board, row: SystemResult) -> str:
@@ -107,24 +134,36 @@ def places_of(board: Board, row: SystemResult) -> str:
     return "" if row.places == (row.rank, last) else "–".join(map(str, dict.fromkeys(row.places)))
 
 
-def _overview(board: Board) -> Iterator[Block]:
-    yield from (Heading(title_of(board), level=1), verdict_of(board))
+def rank_and_places(board: Board, row: SystemResult) -> str:
+    return f"{rank_of(board, row)} ({places_of(board, row)})".removesuffix(" ()")
+
+
+def has_epochs(board: Board) -> bool:
+    return any(row.n != board.items for row in board.rows)
+
+
+def _overview(board: Board, details: bool) -> Iterator[Block]:
+    yield from (Heading(title_of(board), level=1), f"{board.verdict} {grounds_of(board)}".strip())
     yield table(
-        {
-            "rank": f"{rank_of(board, row)} ({places_of(board, row)})".removesuffix(" ()"),
-            "system": f"{row.system} ({row.caution})" if row.caution else row.system,
-            **_cells(board, row, board.leading),
-            "n": f"{row.n:,}",
-            "failed": failures_of(row),
-            "usage": _usage(row),
-            "against the controls": against_controls(row),
-        }
+        {"rank": rank_and_places(board, row), "system": row.system}
+        | _cells(board, row, board.leading)
+        | ({"samples": f"{row.n:,}"} if has_epochs(board) else {})
         for row in board.rows
     )
-    yield key_of(board)
-    yield from (f"Not run: {each.system}. {each.reason}" for each in board.not_run)
-    yield from (f"Not ranked: {row.system}: {row.note}." for row in board.rows if row.note)
-    yield from board.notes
+    remarks = [f"Not run: {each.system}. {each.reason}" for each in board.not_run]
+    for row in board.rows:
+        unanswered = [f"No answer, which counts against it: {failures_of(row)}."]
+        if warnings := warnings_of(row) + unanswered * bool(row.failures):
+            remarks.append(f"{row.system}: {' '.join(warnings)}")
+    # The evidence has already defined the ranking figure.
+    undefined = [c for c in board.leading if not (board.method and c.name == board.ranking)]
+    remarks += _definitions(board, undefined)
+    remarks += [board.failing.get(board.ranking, "") if board.method else "", *board.notes]
+    remarks += [controls_key(board), f"{key_of(board)} {board.method}".strip()]
+    scorers = dict.fromkeys(c.scorer for c in board.columns if c not in board.leading)
+    if scorers and not details:
+        remarks.append(f"`--details` adds the other figures of: {', '.join(scorers)}.")
+    yield list(filter(None, remarks))
 
 
 def further_columns(board: Board) -> dict[str, list[Column]]:
@@ -144,13 +183,20 @@ def _details(board: Board) -> Iterator[Block]:
     for title, columns in further_columns(board).items():
         yield Heading(title)
         yield table({"system": row.system, **_cells(board, row, columns)} for row in board.rows)
-    if board.failing:
-        yield Heading("figures that fail their controls")
-        yield table(board.failing.values(), ["why"])
+        yield _definitions(board, columns)
+    if used := [(row.system, usage) for row in board.rows if (usage := _usage(row))]:
+        yield from (Heading("cost"), table(used, ["system", "usage"]))
 
 
-def signatures_of(board: Board) -> list[str]:
-    return list(dict.fromkeys([board.signature, *(column.signature for column in board.columns)]))
+def _definitions(board: Board, columns: Sequence[Column]) -> list[str]:
+    return [
+        f"{heading_of(board, c)}: {definition_of(c)} {board.failing.get(c.name, '')}".strip()
+        for c in columns
+    ]
+
+
+def signatures_of(board: Board, columns: Sequence[Column]) -> list[str]:
+    return list(dict.fromkeys([board.signature, *(column.signature for column in columns)]))
 
 
 def _usage(row: SystemResult) -> str:
@@ -165,14 +211,10 @@ def as_dollars(amount: float) -> str:
 
 def _cells(board: Board, row: SystemResult, columns: Sequence[Column]) -> dict[str, str]:
     return {
-        heading_of(board, column): with_interval(row.figures.get(column.name), decimals_of(column))
+        heading_of(board, column): with_interval(row.figures.get(column.name), column.decimals)
         + " †" * (column.name in row.optimised)
         for column in columns
     }
-
-
-def decimals_of(column: Column) -> int:
-    return 2 if column.scorer == PEOPLE else 1
 
 
 def failures_of(row: SystemResult) -> str:

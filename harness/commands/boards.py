@@ -15,6 +15,8 @@ from witbench.harness.boards.entrants import attempt, controls_like, controls_of
 from witbench.harness.boards.graded import hold_arenas
 from witbench.harness.boards.leaderboard import build_board
 from witbench.harness.boards.page import as_html
+from witbench.harness.boards.paper import as_latex
+from witbench.harness.boards.plot import as_pdf
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY
 from witbench.harness.runs.logs import Run, group_runs, read_runs
@@ -33,6 +35,14 @@ OutputsFlag = Annotated[
         "starter sets, since the terms of other data may forbid passing it on.",
     ),
 ]
+DetailsFlag = Annotated[
+    bool,
+    Parameter(
+        negative="",
+        help="Put every figure, the arena and the cost in the terminal and the Markdown file. The "
+        "page always has them.",
+    ),
+]
 RankBy = Annotated[
     str | None, Parameter(help="The figure that decides the ranks, in place of the task's own.")
 ]
@@ -48,6 +58,7 @@ def run(
     rank_by: RankBy = None,
     grading: Grading = Grading(),  # noqa: B008
     outputs: OutputsFlag = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
 ) -> int:
     """Run what is missing of a suite, then write its leaderboard.
@@ -65,7 +76,7 @@ def run(
     with _grader_for(rank_by, grading) as grader:
         entered = _run_suite(content, live=not as_json)
         boards = _boards(entered, grader, rank_by, [content.note])
-    _publish(path.stem, boards, outputs, as_json)
+    _publish(path.stem, boards, outputs, details, as_json)
     return 1 if any(board.not_run for board, _ in boards) else 0
 
 
@@ -98,6 +109,7 @@ def leaderboard(
     grading: Grading = Grading(),  # noqa: B008
     controls: bool = True,
     outputs: OutputsFlag = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write tables and a page to results/, with one board for each task and set of items.
@@ -115,7 +127,7 @@ def leaderboard(
             added, missing = controls_like(group) if controls else ([], [])
             entered.append(([*group, *added], missing))
         boards = _boards(entered, grader, rank_by)
-    _publish(name, boards, outputs, as_json)
+    _publish(name, boards, outputs, details, as_json)
 
 
 def _grader_for(rank_by: str | None, grading: Grading) -> AbstractContextManager[Grader | None]:
@@ -146,16 +158,23 @@ def _require_figure(name: str | None, boards: Sequence[Board]) -> None:
 
 
 def _publish(
-    name: str, made: Sequence[tuple[Board, Sequence[Run]]], outputs: bool | None, as_json: bool
+    name: str,
+    made: Sequence[tuple[Board, Sequence[Run]]],
+    outputs: bool | None,
+    details: bool,
+    as_json: bool,
 ) -> None:
     boards = [board for board, _ in made]
     json_text = writing.as_json({"boards": list(map(rendering.as_data, boards))})
     path = writing.store_results(
         name,
         html=as_html(name, made, outputs),
-        md=writing.as_markdown(rendering.markdown_blocks(boards)),
+        md=writing.as_markdown(rendering.markdown_blocks(boards, details=details)),
         csv=writing.as_csv(rendering.figures_table(boards)),
         json=json_text,
+        tex=as_latex(boards),
+        pdf=as_pdf(boards),
     )
-    print(json_text if as_json else writing.as_text(rendering.terminal_blocks(boards)), end="")
-    tell(f"Wrote {path}.html, and the tables as Markdown, CSV and JSON.")
+    blocks = rendering.terminal_blocks(boards, details=details)
+    print(json_text if as_json else writing.as_text(blocks), end="")
+    tell(f"Wrote {path}.html, with .md, .csv and .json, and for a paper .tex and .pdf.")

@@ -1,4 +1,4 @@
-"""Paragraphs and pandas tables, written for a terminal or as Markdown, CSV or JSON.
+"""Paragraphs and pandas tables, written for a terminal or as Markdown, CSV or JSON; LaTeX text.
 
 Users' and models' text stays text in each of them: it is never read as markup or as a formula.
 """
@@ -30,6 +30,21 @@ _NARROWEST = 16
 """Longer cells wrap, but not to less than this."""
 _GAP = 3
 _FORMULA = r"^(?=[=+\-@\t\r])"
+_LATEX = str.maketrans(
+    {sign: "\\" + sign for sign in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "`": r"\textasciigrave{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # Active under babel's German and Russian.
+        '"': "{''}",
+        "\ufffd": "?",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -109,6 +124,11 @@ def as_csv(frame: pd.DataFrame, delimiter: str = ",", guard: str = "'") -> str:
 
 def as_json(content: Mapping[str, Any]) -> str:
     return json.dumps({"format_version": 1, **content}, indent=1, ensure_ascii=False) + "\n"
+
+
+def latex_text(text: str) -> str:
+    """Escape a text so that LaTeX prints it as it is, on one line."""
+    return re.sub("-(?=-)", "-{}", printable(one_line(text)).translate(_LATEX))
 
 
 def check_name(name: str) -> None:

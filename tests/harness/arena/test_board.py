@@ -11,9 +11,10 @@ RANKS = {"replay/best": 1, "control/reference": None, "replay/good": 2, "replay/
 
 
 def test_a_grader_ranks_the_systems_and_a_rerun_is_free(board, grader, field, home):
-    made = board()
+    made = board("--details")
     assert (made["ranking"], list(made["ranks"].items())) == ("arena", list(RANKS.items()))
     assert f"the grader {grader.name}, a model" in made["evidence"]
+    assert made["verdict"].startswith("replay/best is best by a grader model's votes")
     assert "human" not in json.dumps(made["columns"])
     promised = int(re.search(r"at most (\d+) calls", made["told"])[1])
     assert 40 < grader.paid.total() == 40 + made["arena"]["verdicts"] <= promised

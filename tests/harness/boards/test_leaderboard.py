@@ -1,13 +1,19 @@
-"""What ranks a board, on made-up verdicts."""
+"""What ranks a board, and how it is put in words and in a paper, on made-up verdicts."""
 
+import shutil
+import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from witbench.harness.benchmarks import Benchmark
+from witbench.harness.boards.controls import ANSWER_OF_CONTROL
 from witbench.harness.boards.leaderboard import build_board
+from witbench.harness.boards.paper import as_latex
+from witbench.harness.boards.plot import as_pdf, plot
 from witbench.harness.boards.rendering import markdown_blocks
+from witbench.harness.data.controls import CONTROLS as CONTROL_NAMES
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.runs.logs import Run, Scored
 from witbench.harness.runs.systems import System
@@ -100,4 +106,87 @@ def test_fewer_faults_rank_first():
 
 
 def test_predicted_funniness_is_always_marked():
-    assert "prediction" in build_board([run("a/a", wit=5, funniness=50)]).failing["funniness"]
+    runs = [run("a/a", wit=5, funniness=50)]
+    assert "prediction" in build_board(runs).failing["funniness"]
+    board = build_board(runs, rank_by="funniness")
+    assert "by predicted funniness" in board.verdict
+    assert "| funniness (predicted) ✗ |" in as_markdown(markdown_blocks([board]))
+
+
+@pytest.mark.parametrize(
+    ("scores", "verdict"),
+    [
+        ([90, 40], "s/0 is best by wit, with 90.0 against the runner-up's 40.0, and its lead is"),
+        ([51, 50, 5], "s/0 at 51.0 and s/1 at 50.0 share first place, since paired tests find"),
+        ([60, 61 - RESOLUTION], "though it passes a paired test, is too small"),
+        ([50] * 5, "s/0 at 50.0, s/1 at 50.0 and 3 others share first place"),
+        ([50], "is the only ranked system"),
+        ([], "the board has only controls"),
+    ],
+)
+def test_the_verdict_says_who_is_best_and_whether_the_lead_is_real(scores, verdict):
+    board = build_board([*(run(f"s/{n}", wit=own) for n, own in enumerate(scores)), *CONTROLS])
+    assert verdict in board.verdict
+    assert verdict in as_markdown(markdown_blocks([board])).split("\n\n")[1]
+
+
+@pytest.mark.parametrize("controls", [[], CONTROLS])
+def test_ranks_wait_where_no_system_has_the_ranking_figure(controls):
+    board = build_board([run("a/a", success=90), run("b/b", success=20), *controls])
+    assert ranks(board) == {"a/a": None, "b/b": None}
+    opening = as_markdown(markdown_blocks([board])).split("\n\n")[1]
+    assert opening.startswith("Ranks wait for a grader or people")
+    assert opening.count("Ranks wait") == 1
+    assert "witbench leaderboard --grader" in opening and "witbench ratings serve" in opening
+
+
+def test_one_table_is_shown_and_the_rest_on_request():
+    board = build_board([run("a/a", wit=50, success=90, repetition=3), *CONTROLS])
+    short, long = (as_markdown(markdown_blocks([board], details=d)) for d in (False, True))
+    assert short.count("\n| --- ") == 1 < long.count("\n| --- ")
+    assert "literal is a plain answer" in short and "paired tests" in short
+    assert "repetition ↓: the share of outputs that loop. Lower is better." in long
+
+
+def test_every_control_is_explained():
+    assert ANSWER_OF_CONTROL.keys() == {f"control/{name}" for name in CONTROL_NAMES}
+
+
+HOSTILE = 'a/gpt_4 50% & co #1 $x$ {y} ~^ \\input{z} <b>|--`"\n[2]'
+
+
+def test_the_latex_table_has_intervals_shared_ranks_and_signatures():
+    latex = as_latex([build_board([run(HOSTILE, wit=51), run("b/b", wit=50), *CONTROLS])])
+    assert r"1= & b/\allowbreak{}b & $50.0$ {\scriptsize $(" in latex
+    assert r"gpt\_4 50\% \& co \#1 \$x\$ \{y\}" in latex and r"\input" not in latex
+    assert r"\texttt{wit:1}" in latex and "Holm's correction" in latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="install LaTeX")
+def test_the_table_and_the_plot_compile(home):
+    boards = [
+        build_board([run(HOSTILE, wit=51), run("b/b", wit=50), *CONTROLS], notes=["50%\n\\x"]),
+        build_board([run(HOSTILE)]),
+    ]
+    (home / "board.tex").write_text(as_latex(boards), encoding="utf-8")
+    (home / "board.pdf").write_bytes(as_pdf(boards))
+    (home / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{board}"
+        "\n\n"
+        r"\includegraphics[page=2]{board.pdf}\end{document}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=home, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_plot_draws_each_interval_beside_its_name():
+    board = build_board([run("a/$x^$", wit=90), run("b/b", wit=40), *CONTROLS])
+    (axes,) = plot(board).axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert names == ["[1] a/$x^$", "control/reference", "[2] b/b", "control/literal"]
+    for row, place, line in zip(board.rows, axes.get_yticks(), axes.lines[::2], strict=True):
+        figure = row.figures["wit"]
+        assert line.get_xydata().tolist() == [[figure.low, place], [figure.high, place]]
+    content = as_pdf([board])
+    assert content == as_pdf([board]) and b"/Type3" not in content

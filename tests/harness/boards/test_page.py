@@ -59,29 +59,41 @@ def test_the_page_works_in_a_browser(published, browser, starter_rows):
     assert drawn == pytest.approx(best["value"], abs=0.5)
     assert table.locator(".interval").first.get_attribute("x1") == f"{best['low']:.1f}%"
 
-    table.get_by_role("button", name="failed").click()
-    assert systems.first.inner_text() == "replay/near"
+    table.get_by_role("button", name="no answer").click()
+    assert systems.last.inner_text() == "replay/near"
     for _ in range(2):
         table.get_by_role("button", name="rank").press("Enter")
         assert systems.last.inner_text() == "control/echo"
     assert systems.first.inner_text() == "replay/<i>bad"
 
-    assert starter_rows[0]["setup"] in page.locator("article").first.inner_text()
-    assert "failed: empty" in page.locator("article").first.inner_text()
-    assert HOSTILE in page.locator("article").first.inner_text()
-    page.get_by_role("button", name="Next").click()
-    assert starter_rows[5]["setup"] in page.locator("article").first.inner_text()
+    cards = page.locator(".items article")
+    assert starter_rows[0]["setup"] in cards.first.inner_text()
+    assert "Fails: no answer (the reply was empty)" in cards.first.inner_text()
+    assert HOSTILE in cards.first.inner_text()
+    assert "repeats an earlier output" in cards.last.inner_text()
+    page.get_by_role("button", name="Next").first.click()
+    assert starter_rows[5]["setup"] in cards.first.inner_text()
+    cards_found = page.locator("output").first
     page.get_by_label("Verdict").select_option("Passes")
     page.locator("[name=system]").select_option(label="replay/good")
-    assert page.locator("output").inner_text().endswith(f"of {best['value'] * ITEMS / 100:.0f}")
+    assert cards_found.inner_text().endswith(f"of {best['value'] * ITEMS / 100:.0f}")
     page.get_by_label("Verdict").select_option("Any")
     page.get_by_label("Search").fill(starter_rows[7]["setup"].upper())
-    assert page.locator("article").count() == 1
+    assert cards.count() == 1
 
     assert "2.87" in page.locator("#reported").inner_text()
     assert "Mistral" not in page.locator(".board").inner_text()
     for summary in page.locator("summary").all():
         summary.click()
+    definitions = " ".join(page.locator(".definitions").all_inner_texts())
+    assert all(column["meaning"] in definitions for column in board["columns"])
+    assert "paired tests" in definitions and "`" not in page.locator("main").inner_text()
+    assert "the prompt given back" in table.inner_text()
+    checks = page.get_by_role("table", name="success")
+    checks.get_by_role("button", name="not_copied").click()
+    assert checks.locator("tbody .system b").last.inner_text() == "control/echo"
+    assert "lower is better" in page.get_by_role("table", name="wit").inner_text()
+    assert page.locator("[data-best-first=ascending]", has_text="insults").count() == 1
     for width in (1280, 768, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -100,7 +112,7 @@ def test_only_the_starter_sets_are_shown_unasked(replay, witbench, home, write_c
     replay("mine", lambda *_: "My own words", "none", data=write_csv(rows, "starter"))
     texts = ("Why the secrecy?", "Licence terms.", "My own words")
     assert "--outputs" in page_of(witbench, home)
-    published = "".join(path.read_text() for path in (home / "results").iterdir())
+    published = "".join(path.read_text("latin-1") for path in (home / "results").iterdir())
     assert not any(text in published for text in texts)
     page = page_of(witbench, home, "--outputs")
     assert all(text in page for text in texts)
@@ -141,8 +153,8 @@ def test_a_row_that_beats_the_references_by_way_of_another_judge_says_so(replay,
         board = build_board(runs)
         assert board.rows[0].rank == 1
         for text in as_markdown(markdown_blocks([board])), as_html("mine", [(board, runs)], False):
-            (line, *_) = (line for line in text.splitlines() if "replay/plain" in line)
-            assert ("May be gaming distinct_1" in line) == warned
+            lines = [line for line in text.splitlines() if "May be gaming distinct_1" in line]
+            assert ["replay/plain" in line for line in lines] == [True] * warned
 
 
 def test_ratings_rank_once_every_system_has_them(replay, witbench, write_csv, starter_rows, home):
@@ -165,6 +177,7 @@ def test_ratings_rank_once_every_system_has_them(replay, witbench, write_csv, st
     assert (board["ranking"], board["beside"]) == ("wit", ["human 1-5"])
     board = board_after_rating("dull", "flat")
     assert board["ranking"] == "human 1-5"
+    assert board["verdict"].startswith("replay/keen is best by people's ratings, with 4.50")
     assert [
         (r["system"], r["rank"], r["figures"]["human 1-5"]["value"]) for r in board["rows"]
     ] == [

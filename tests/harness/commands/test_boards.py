@@ -30,7 +30,7 @@ def boards(output):
 
 
 def test_a_suite_ends_in_a_board_with_the_controls(witbench, suite, home):
-    status, shown, _ = witbench("run", suite(task='scorers = "success"\nepochs = 2'))
+    status, shown, _ = witbench("run", suite(task='scorers = "success"\nepochs = 2'), "--details")
     assert status == 0
     (board,) = boards((home / "results" / "mine.json").read_text())
     rows = {row["system"]: row for row in board["rows"]}
@@ -41,6 +41,8 @@ def test_a_suite_ends_in_a_board_with_the_controls(witbench, suite, home):
     cell = f"{best['value']:.1f} ({best['low']:.1f}–{best['high']:.1f})"
     assert cell in shown
     assert cell in (home / "results" / "mine.md").read_text()
+    assert "control/\\allowbreak{}echo &" in (home / "results" / "mine.tex").read_text()
+    assert (home / "results" / "mine.pdf").read_bytes().startswith(b"%PDF")
     with (home / "results" / "mine.csv").open(encoding="utf-8-sig") as file:
         lines = [line for line in csv.DictReader(file) if line["metric"] == "success"]
     assert {line["system"] for line in lines} == rows.keys()
@@ -170,7 +172,7 @@ def test_a_leaderboard_adds_the_controls_on_the_same_items(witbench, evaluate, w
     evaluate(name, model_args={"file": file}, options={"scorers": "copying"}, limit=(0, 3))
     (board,) = boards(witbench("leaderboard", "--json")[1])
     assert {row["system"]: row["n"] for row in board["rows"]} == dict.fromkeys({name, *CONTROLS}, 3)
-    assert r"replay/\<b\>\|=x | " in (home / "results" / "leaderboard.md").read_text()
+    assert r"replay/\<b\>\|=x |" in (home / "results" / "leaderboard.md").read_text()
 
 
 def test_any_figure_can_rank_and_an_absent_one_is_refused(witbench, evaluate):
