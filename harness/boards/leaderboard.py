@@ -62,12 +62,12 @@ def build_board(
     else:
         fault = "" if ranking == rank_by else failing.get(ranking, "")
         evidence = evidence_of_measure(ranking, rows, by_column.get(ranking, {}), fault)
+    ranking_column = next((column for column in columns if column.name == ranking), None)
+    best_first = ranked(rows, ranking_column, evidence.wins)
     overall = [each.name for each in ratings if each.question in (FUNNINESS, SUCCESSFUL)]
     beside = dict.fromkeys([ARENA, benchmark.ranking, *benchmark.beside, *overall])
     remarks = dict.fromkeys(remark for run in runs for remark in _remarks(run))
     unused = _RATED_IN_PART if overall and eligible and not by_people else ""
-    ranking_column = next((column for column in columns if column.name == ranking), None)
-    rows = ranked(rows, ranking_column, evidence.wins)
     return Board(
         task=benchmark.task,
         data=benchmark.data,
@@ -76,10 +76,10 @@ def build_board(
         ranking=ranking,
         beside=[name for name in beside if name in present - {ranking}],
         columns=columns,
-        rows=rows,
+        rows=best_first,
         notes=[note for note in (evidence.note, unused, benchmark.note, *notes, *remarks) if note],
         not_run=list(not_run),
-        verdict=verdict_of(rows, ranking_column, evidence),
+        verdict=verdict_of(best_first, ranking_column, evidence),
         evidence=f"{evidence.sentence} {objection}".strip(),
         method=evidence.method,
         failing=failing,

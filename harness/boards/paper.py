@@ -99,7 +99,8 @@ def _cell(row: SystemResult, column: Column) -> str:
 
 
 def _caption(board: Board) -> str:
-    sentences = [f"Results for the task {rendering.title_of(board)}.", rendering.key_of(board)]
+    sentences = [f"Results for the task {rendering.title_of(board)}."]
+    sentences.append(rendering.key_of(board, board.leading))
     sentences += [
         f"`{c.label}`: {rendering.definition_of(c)} {board.failing.get(c.name, '')}"
         for c in board.leading

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _NAME_WIDTH = 40
-_AXES_INCHES, _LINE_INCHES = 3.2, 0.13
+_AXES_INCHES, _LINE_INCHES = 3.2, 0.14
+_FONTS = ["STIXGeneral", "DejaVu Sans"]
+"""Both come with matplotlib. The first is like Times, and much the quicker to embed."""
 _SYSTEM_COLOUR, _CONTROL_COLOUR = "#1a5fc4", "#6b737d"
 
 
@@ -24,7 +26,7 @@ def as_pdf(boards: Sequence[Board]) -> bytes:
     from matplotlib.backends.backend_pdf import PdfPages
 
     # Publishers refuse matplotlib's usual Type 3 fonts. A `$` in a name is no formula.
-    settings = {"pdf.fonttype": 42, "font.size": 8, "text.parse_math": False}
+    settings = {"pdf.fonttype": 42, "text.parse_math": False, "font.size": 9, "font.family": _FONTS}
     content = io.BytesIO()
     # Without a date, the same logs give the same file.
     undated = {"CreationDate": None}
@@ -55,7 +57,7 @@ def plot(board: Board) -> "Figure":
         colour, marker = (_CONTROL_COLOUR, "s") if row.control else (_SYSTEM_COLOUR, "o")
         axes.plot([own.low, own.high], [place, place], color=colour, clip_on=False)
         axes.plot(own.value, place, marker, color=colour, markersize=4, clip_on=False)
-    axes.set_yticks(places, labels)
+    axes.set_yticks(places, labels, linespacing=1.1)
     axes.set(xlim=column.scale, ylim=(edges[-1], 0))
     axes.set_xlabel(f"{column.label}, with its 95% interval ({rendering.direction_of(column)})")
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -96,16 +96,16 @@ def direction_of(column: Column) -> str:
     return "lower is better" if column.lower_is_better else "higher is better"
 
 
-def key_of(board: Board) -> str:
-    """How to read the ranks and marks that this board has."""
+def key_of(board: Board, columns: Sequence[Column]) -> str:
+    """Say how to read the board's ranks, and the marks that these columns have."""
     key = "Figures run from 0 to 100, with their 95% intervals."
-    if any(column.scorer == PEOPLE for column in board.columns):
+    if any(column.scorer == PEOPLE for column in columns):
         key += " Human ratings keep their own scale."
     if any(rank_of(board, row).endswith("=") for row in board.rows):
         key += " = marks a rank shared by systems that the evidence does not put in order."
     if any(places_of(board, row) for row in board.rows):
         key += " A range beside it gives the places that the system may hold."
-    if any(row.optimised for row in board.rows):
+    if any(column.name in row.optimised for row in board.rows for column in columns):
         key += " † marks a scorer that the system was optimised against."
     return key
 
@@ -159,7 +159,8 @@ def _overview(board: Board, details: bool) -> Iterator[Block]:
     undefined = [c for c in board.leading if not (board.method and c.name == board.ranking)]
     remarks += _definitions(board, undefined)
     remarks += [board.failing.get(board.ranking, "") if board.method else "", *board.notes]
-    remarks += [controls_key(board), f"{key_of(board)} {board.method}".strip()]
+    key = key_of(board, board.columns if details else board.leading)
+    remarks += [controls_key(board), f"{key} {board.method}".strip()]
     scorers = dict.fromkeys(c.scorer for c in board.columns if c not in board.leading)
     if scorers and not details:
         remarks.append(f"`--details` adds the other figures of: {', '.join(scorers)}.")
