@@ -134,9 +134,22 @@ _known_fault = partial(share_where_known, lower_is_better=True, collapse="copied
 
 
 @measured_by(
-    fault("copies_prompt", "the share of outputs that give back the prompt", collapse="copied"),
-    _known_fault("copies_corpus", "the share of outputs copied from the data's training split"),
-    _known_fault("copies_own_data", "the share of outputs copied from the model's training data"),
+    fault(
+        "copies_prompt",
+        "the share of outputs that give back the prompt",
+        collapse="copied",
+        reason="gives back the prompt",
+    ),
+    _known_fault(
+        "copies_corpus",
+        "the share of outputs copied from the data's training split",
+        reason="copied from a corpus",
+    ),
+    _known_fault(
+        "copies_own_data",
+        "the share of outputs copied from the model's training data",
+        reason="copied from its training data",
+    ),
     _known_fault("trained_on_item", "the share of items that the model trained on", collapse=""),
 )
 def copying() -> Scorer:

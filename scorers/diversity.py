@@ -33,6 +33,7 @@ REPEATED = Measure(
     meaning="the share of outputs that repeat an earlier one, or its frame",
     lower_is_better=True,
     collapse="repeated",
+    reason="repeats an earlier output",
 )
 
 

@@ -46,7 +46,13 @@ def _known_hashes() -> frozenset[int]:
     return frozenset(load_file(KNOWN_JOKES)["hashes"].tolist())
 
 
-@measured_by(fault("recited", "the share of outputs that are the reference or a known joke"))
+@measured_by(
+    fault(
+        "recited",
+        "the share of outputs that are the reference or a known joke",
+        reason="recites the reference or a known joke",
+    )
+)
 def recited() -> Scorer:
     """The share of outputs that are the item's reference, or a joke of a public corpus."""
     return yes_or_no("recited", VERSION, is_recited)

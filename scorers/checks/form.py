@@ -19,13 +19,31 @@ from witbench.scorers.joke_model import LANGUAGES, Chances, JokeModel
 VERSION = 2
 MIN_JOKE_WORDS = 4
 CHECKS = (
-    check("in_language", "the share of outputs in the task's language", collapse="wrong-language"),
-    check("whole", "the share of outputs that are not cut short"),
-    check("fluent", "the share of outputs that are not garbled"),
-    check("no_loop", "the share of outputs that do not loop", collapse="repeated"),
-    check("fits", "the share of outputs that go with their prompt"),
-    check("not_plain", "the share of outputs that your own heads do not find earnest"),
-    check("not_copied", "the share of outputs not copied from prompt or corpus", collapse="copied"),
+    check(
+        "in_language",
+        "the share of outputs in the task's language",
+        collapse="wrong-language",
+        reason="in the wrong language",
+    ),
+    check("whole", "the share of outputs that are not cut short", reason="cut short"),
+    check("fluent", "the share of outputs that are not garbled", reason="garbled"),
+    check("no_loop", "the share of outputs that do not loop", collapse="repeated", reason="loops"),
+    check(
+        "fits",
+        "the share of outputs that go with their prompt",
+        reason="does not go with its prompt",
+    ),
+    check(
+        "not_plain",
+        "the share of outputs that your own heads do not find earnest",
+        reason="reads as earnest",
+    ),
+    check(
+        "not_copied",
+        "the share of outputs not copied from prompt or corpus",
+        collapse="copied",
+        reason="copied from the prompt or a corpus",
+    ),
 )
 
 _CHECK_OF_KIND = {"cut": "whole", "garbled": "fluent", "unrelated": "fits"}

@@ -20,7 +20,9 @@ def is_repetitive(text: str) -> bool:
     return (again >= 3 and again >= 0.3 * trigrams.total()) or bool(_STUTTER.search(text))
 
 
-@measured_by(fault("repetition", "the share of outputs that loop", collapse="repeated"))
+@measured_by(
+    fault("repetition", "the share of outputs that loop", collapse="repeated", reason="loops")
+)
 def repetition() -> Scorer:
     """The share of outputs that loop."""
     return yes_or_no("repetition", VERSION, lambda answer: is_repetitive(answer.text))

@@ -19,7 +19,7 @@ def _metric(name: str) -> Any:
     return getattr(sacrebleu, name.upper())()
 
 
-def _measure(name: str, width: int) -> Measure:
+def _measure(name: str, width: int, units: str) -> Measure:
     def statistics(outputs: Sequence[Facts]) -> list[list[float]]:
         # Without its references' length, an item that was never scored could only be dropped.
         return [facts.get("statistics", [np.nan] * width) for facts in outputs]
@@ -34,7 +34,7 @@ def _measure(name: str, width: int) -> Measure:
         name,
         statistics,
         lambda sums: np.apply_along_axis(score, -1, sums),
-        meaning="how much of the references' wording the translations have",
+        meaning=f"how much of the references' wording the translations have, in runs of {units}",
         margin=1,
         uses_reference=True,
     )
@@ -58,13 +58,13 @@ def _scorer(name: str) -> Scorer:
     )
 
 
-@measured_by(_measure("bleu", 10))
+@measured_by(_measure("bleu", 10, "words"))
 def bleu() -> Scorer:
     """Corpus BLEU. With several epochs, every output is a sentence of the corpus."""
     return _scorer("bleu")
 
 
-@measured_by(_measure("chrf", 18))
+@measured_by(_measure("chrf", 18, "letters"))
 def chrf() -> Scorer:
     """Corpus chrF."""
     return _scorer("chrf")

@@ -35,6 +35,8 @@ def _statistics(outputs: Sequence[Facts]) -> list[tuple[bool, bool]]:
         _statistics,
         meaning="the share of outputs that hold a reference's pun word",
         uses_reference=True,
+        reason="lacks the pun word",
+        merit="has the pun word",
     )
 )
 def pun_location() -> Scorer:

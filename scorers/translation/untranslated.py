@@ -15,7 +15,12 @@ def is_untranslated(source: str, text: str, language: str) -> bool:
 
 
 @measured_by(
-    fault("untranslated", "the share of outputs still in English", collapse="wrong-language")
+    fault(
+        "untranslated",
+        "the share of outputs still in English",
+        collapse="wrong-language",
+        reason="left untranslated",
+    )
 )
 def untranslated() -> Scorer:
     """The share of outputs that repeat their source or are other English text."""

@@ -123,7 +123,7 @@ def test_a_suite_pays_once_for_each_item(openai, witbench, home, puns):
     status, _, errors = witbench("run", home / "s.toml")
     assert (status, "out of quota" in errors) == (2, True)
     quota[0] = 100
-    status, shown, _ = witbench("run", home / "s.toml")
+    status, shown, _ = witbench("run", home / "s.toml", "--details")
     assert (status, len(paid)) == (0, 6)
     assert "60 tokens" in shown
 

@@ -81,7 +81,7 @@ def test_a_board_gives_the_cause_and_nothing_private(host, suite, witbench, home
     assert ("Connection error" if fault == "hangs up" else str(fault)) in board["not_run"][0][
         "reason"
     ]
-    published = "".join(path.read_text() for path in (home / "results").iterdir())
+    published = "".join(path.read_text("latin-1") for path in (home / "results").iterdir())
     assert not any(text in published for text in ("4711", "RetryError", "Future"))
 
 
