@@ -46,6 +46,14 @@ def figures(scorer_name: str) -> Metric:
     return compute
 
 
+class BatchScorer(SignedScorer):
+    """A scorer whose `judge` can also be called by itself, as the Python API does."""
+
+    def __init__(self, score: Scorer, signature: str, judge: Judge) -> None:
+        super().__init__(score, signature)
+        self.judge = judge
+
+
 def in_batches(judge: Judge, signature: str) -> SignedScorer:
     """`signature` names all that decides the facts: the scorer's version and its weights."""
     batcher = Batcher(judge, quiet=0.02)
@@ -66,7 +74,7 @@ def in_batches(judge: Judge, signature: str) -> SignedScorer:
             metadata=facts,
         )
 
-    return SignedScorer(score, signature)
+    return BatchScorer(score, signature, judge)
 
 
 def answered_only(judge: Judge) -> Judge:

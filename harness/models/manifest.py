@@ -35,7 +35,7 @@ class Manifest(BaseModel):
     note: str = ""
     """What a board says of this checkpoint."""
     optimised_against: list[str] = []
-    """The scorers that were its reward, each as NAME:WEIGHTS."""
+    """The scorers that were its reward, each as NAME or NAME:WEIGHTS."""
 
     def save(self, folder: Path) -> None:
         workspace.write_atomically(folder / MANIFEST_FILE, self.model_dump_json(indent=2) + "\n")
@@ -53,6 +53,21 @@ def load_manifest(folder: Path) -> Manifest | None:
             f"Cannot read {path} ({invalid_fields(error)}). Restore it, or upgrade witbench if a "
             "newer version wrote it."
         ) from None
+
+
+def mark_optimised(folder: Path, scorers: Sequence[str], task: str, base: Manifest | None) -> None:
+    """Record in a checkpoint that was trained elsewhere which scorers were its reward.
+
+    It keeps its base's prompt, training data and marks, as a checkpoint of `witbench train` does.
+    """
+    known = load_manifest(folder)
+    if base and not known:
+        known = base.model_copy(update={"base_weights": None, "outcome": {}, "note": ""})
+    known = known or Manifest(
+        recipe="", size="", settings={}, task=task, training_data="", rows={}, outcome={}
+    )
+    against = list(dict.fromkeys([*known.optimised_against, *scorers]))
+    known.model_copy(update={"optimised_against": against}).save(folder)
 
 
 def save_training_data(jokes: Sequence[Joke]) -> str:
@@ -82,3 +97,9 @@ def manifest_of(model: Any) -> Manifest | None:
     """Give the manifest of an Inspect model, if it is a `local/` checkpoint trained by witbench."""
     checkpoint = getattr(model.api, "checkpoint", None) if model else None
     return checkpoint.manifest if checkpoint else None
+
+
+def manifest_behind(model: Any) -> Manifest | None:
+    """Give the manifest in the folder that a transformers model was loaded from, if any."""
+    origin = getattr(model, "name_or_path", "")
+    return load_manifest(Path(origin)) if origin else None
