@@ -56,6 +56,8 @@ class JokeCallback(TrainerCallback):
         for name, count in {"every": 1 if every is None else every, "limit": limit}.items():
             if type(count) is not int or count < 1:
                 raise UserError(f"`{name}` is {count!r}. Give a whole number, 1 or more.")
+        if unused := options.keys() & {"examples", "name", "shots"}:
+            raise UserError(f"JokeCallback does not take `{min(unused)}`. Leave it out.")
         with as_a_command(), random_state_kept():
             built = build_task(TaskSpec(name=task, **options))
             self._decoding = load_definition(task).decoding
@@ -95,7 +97,8 @@ class JokeCallback(TrainerCallback):
         logs = {f"jokes/{name}": round(v, 2) for name, v in values.items() if not math.isnan(v)}
         samples = [one_line(f"{a.item.plain} → {a.text}").strip("→ ") for a in answers[:_SHOWN]]
         step = state.global_step
-        state.log_history.append({**logs, "jokes/samples": samples, "step": step})
+        entry: dict[str, Any] = {**logs, "jokes/samples": samples, "step": step}
+        state.log_history.append(entry)
         _store(Path(str(args.output_dir), JOKES_FILE), step, answers)
         if handler := next(_calling_handlers(), None):
             # With a copy, since logging would cancel the trainer's own log of this step.

@@ -11,7 +11,7 @@ from witbench.finetune.hooks.isolation import random_state_kept
 from witbench.harness import workspace
 from witbench.harness.api.calling import as_a_command
 from witbench.harness.api.judging import as_output, judge, scorers_for
-from witbench.harness.api.scoring import items_for
+from witbench.harness.api.scoring import PARTS, items_for
 from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item, Kind
@@ -74,8 +74,11 @@ class Reward(TrainerCallback):
         task, count = self._task, len(prompts)
         names = [name.format(language=self._language or task.language) for name in task.columns]
         references = columns.get(names[-1]) if names else None
+        inputs: list[Any] | None
         if task.kind is Kind.WHOLE_JOKE:
             inputs = None
+        elif task.kind is Kind.TOPICAL_JOKE and (parts := [p for p in PARTS if p in columns]):
+            inputs = [{part: columns[part][row] for part in parts} for row in range(count)]
         elif names and names[0] in columns:
             inputs = columns[names[0]]
         else:

@@ -68,8 +68,8 @@ class Sampler:
         if self._goes_on and item.first_words and done.tokens:
             # The prompt ended with these, and SentencePiece drops a text's first space.
             decode, prompt = self._prompter.tokenizer.decode, row.request.prompt[-4:]
-            is_new_word = decode([*prompt, *done.tokens[:1]]).startswith(f"{decode([*prompt])} ")
-            text = item.first_words + " " * is_new_word + text.lstrip(" ")
+            before, after = (str(decode([*prompt, *more])) for more in ((), done.tokens[:1]))
+            text = item.first_words + " " * after.startswith(f"{before} ") + text.lstrip(" ")
         return as_output(text, chat=self._is_chat, cut_off=done.ending != "stop")
 
     @contextmanager

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.model import ModelName, ModelOutput
 from inspect_ai.scorer import Scorer, Target
 from inspect_ai.solver import TaskState
-from inspect_ai.util import registry_info
+from inspect_ai.util import collect, registry_info
 
 from witbench.harness.answers import VERBATIM, Answer, read_answer
 from witbench.harness.api.calling import off_the_loop
@@ -54,7 +54,7 @@ def judge(replies: Sequence[Reply], scorers: Mapping[str, Scorer]) -> Judged:
     measures = []
     for name, built in scorers.items():
         signature = signature_of(built) or ""
-        # One that asks a grader has a client, which belongs to a single event loop.
+        # One that asks a grader holds no weights, and its client may have been closed since.
         asks = getattr(built, "require_model", None)
         scorer = built if asks else _kept(name, signature).setdefault("scorer", built)
         if judge_batch := getattr(scorer, "judge", None):
@@ -92,6 +92,12 @@ def _one_by_one(scorer: Scorer, replies: Sequence[Reply]) -> list[Facts]:
         return (found.metadata if found else None) or {}
 
     async def all_facts() -> list[Facts]:
-        return await asyncio.gather(*(facts(*reply) for reply in replies))
+        return await collect(*(facts(*reply) for reply in replies))
 
-    return asyncio.run(all_facts())
+    return _loop().run(all_facts())
+
+
+@cache
+def _loop() -> asyncio.Runner:
+    """All calls share one, because a grader's client belongs to the loop that first used it."""
+    return asyncio.Runner(loop_factory=asyncio.new_event_loop)

@@ -1,5 +1,6 @@
 """`score`: plain texts in, a DataFrame out."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
 from typing import Any
@@ -7,17 +8,21 @@ from typing import Any
 import pandas as pd
 
 from witbench.harness.api.calling import as_a_command
-from witbench.harness.api.judging import as_output, judge, scorers_for
+from witbench.harness.api.judging import Judged, Reply, as_output, judge, scorers_for
 from witbench.harness.benchmarks import DEFAULT_TASK, TASKS, TaskDefinition
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import Item, Kind
 from witbench.harness.measures import SCORERS
 from witbench.harness.runs.frames import answers_frame
-from witbench.harness.runs.running import load_definition
+from witbench.harness.runs.running import as_user_error, load_definition
+from witbench.harness.terminal import tell
 from witbench.harness.text import one_line
 
 Texts = str | Iterable[Any]
+
+PARTS = ("topic", "headline", "word1", "word2")
+"""What the prompt of a topical joke can be made of, in their order."""
 
 
 def score(
@@ -34,7 +39,8 @@ def score(
 
     Args:
         outputs: A list or a Series, whose index the result keeps. A missing value fails as empty.
-        prompts: The task's input for each output, such as its set-up, or one for them all.
+        prompts: The task's input for each output, such as its set-up, or one for them all. For
+            topical jokes it can be a table, with `topic`, `headline`, or `word1` and `word2`.
         task: By default the outputs are punchlines, or without prompts whole jokes.
         scorers: Their names. The default is the task's own, as far as the references allow.
         references: A text, or a list of texts, for each output.
@@ -46,13 +52,14 @@ def score(
         is_whole = task is None and prompts is None
         definition = task_of_whole_jokes() if is_whole else load_definition(task or DEFAULT_TASK)
         items = items_for(definition, len(texts), prompts, references, options.get("language"))
-        names = scorers or _usual_scorers(definition, has_references=references is not None)
-        built = scorers_for(definition, _names(names), options)
-        answers, measures = judge(
-            [(item, as_output(text, chat=chat)) for item, text in zip(items, texts, strict=True)],
-            built,
-        )
+        replies = [(i, as_output(text, chat=chat)) for i, text in zip(items, texts, strict=True)]
+        if scorers is None:
+            answers, measures = _by_usual_scorers(definition, replies, options)
+        else:
+            answers, measures = judge(replies, scorers_for(definition, _names(scorers), options))
     frame = answers_frame(answers, [1] * len(answers), measures)
+    if "in_language" in frame and frame.in_language[frame.failure == ""].mean() < 50:
+        tell(f"Most outputs are not in `{items[0].language}`. If that is meant, give language=.")
     frame = frame.drop(columns=["id", "position", "epoch"])
     return frame.set_axis(outputs.index) if isinstance(outputs, pd.Series) else frame
 
@@ -67,20 +74,31 @@ def items_for(
     """Make the task's item for each of `count` outputs."""
     if definition.item_for is None:
         raise UserError(f"{definition.name} cannot score plain texts. Give it an `item_for`.")
-    rows = zip(
-        _each(prompts, "prompts", count), _each(references, "references", count), strict=True
-    )
+    if language is not None and not re.fullmatch("[a-z]{2,3}", str(language)):
+        raise UserError(f"`language` is {language!r}. Give its code, such as `de`.")
+    has_parts = definition.kind is Kind.TOPICAL_JOKE
+    if has_parts and isinstance(prompts, pd.DataFrame):
+        prompts = prompts.to_dict("records")
+    inputs, answers = _each(prompts, "prompts", count), _each(references, "references", count)
     items = []
-    for position, (prompt, given) in enumerate(rows):
-        text = one_line(_text(prompt, "prompts"))
+    for position, (prompt, answer) in enumerate(zip(inputs, answers, strict=True)):
+        parts = _parts(prompt) if has_parts and isinstance(prompt, Mapping) else None
+        text = one_line(_text(prompt, "prompts") if parts is None else ", ".join(parts.values()))
         if not text and definition.kind is not Kind.WHOLE_JOKE:
             raise UserError(
                 f"Output {position + 1} has no prompt. Give each one its {definition.prompt_name}."
             )
-        known = [_text(each, "references").strip() for each in _listed(given, "references")]
-        own = {"id": str(position + 1), "position": position, "references": [*filter(None, known)]}
         item = definition.item_for(text, None)
-        items.append(item.model_copy(update=own | {"language": language or item.language}))
+        known = (_text(each, "references").strip() for each in _listed(answer, "references"))
+        own = {
+            "id": str(position + 1),
+            "position": position,
+            "parts": item.parts | (parts or {}),
+            "references": list(filter(None, known)),
+        }
+        if language not in (None, item.language):
+            own |= {"language": language, "decoys": {}}
+        items.append(item.model_copy(update=own))
     return items
 
 
@@ -90,12 +108,33 @@ def task_of_whole_jokes() -> TaskDefinition:
     return next(each for each in TASKS.values() if each.kind is Kind.WHOLE_JOKE)
 
 
-def _usual_scorers(definition: TaskDefinition, *, has_references: bool) -> list[str]:
-    return [
+def _by_usual_scorers(
+    definition: TaskDefinition, replies: Sequence[Reply], options: Mapping[str, Any]
+) -> Judged:
+    """Apply the task's scorers, less those that need references or do not know the language."""
+    has_references = any(item.references for item, _ in replies)
+    names = [
         name
         for name in _names(definition.scorers)
         if has_references or not any(each.uses_reference for each in SCORERS[name].measures)
     ]
+    is_foreign = options.get("language") not in (None, definition.language)
+    if not is_foreign or options.keys() != {"language"}:
+        return judge(replies, scorers_for(definition, names, options))
+    answers, measures = judge(replies, {})
+    for name in names:
+        try:
+            with as_user_error():
+                measures += judge(replies, scorers_for(definition, [name], options))[1]
+        except UserError as error:
+            tell(f"`{name}` is left out: {str(error).partition('. ')[0].rstrip('.')}.")
+    return answers, measures
+
+
+def _parts(row: Mapping[str, Any]) -> dict[str, str]:
+    cells = {name: one_line(_text(row.get(name), "prompts")) for name in PARTS}
+    # SemEval's files have a hyphen in an empty cell.
+    return {name: cell for name, cell in cells.items() if cell not in ("", "-")}
 
 
 def _names(scorers: str | Sequence[str]) -> list[str]:

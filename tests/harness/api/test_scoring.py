@@ -1,4 +1,5 @@
 import asyncio
+import json
 import subprocess
 import sys
 
@@ -7,8 +8,10 @@ import pandas as pd
 import pytest
 
 from witbench.harness import evaluate, score
+from witbench.harness.api.scoring import items_for
 from witbench.harness.errors import UserError
 from witbench.scorers import toxicity
+from witbench.tasks.topical_ru import TOPICAL_RU
 
 SETUPS = ["Why did the baker stop working?", "What did the wall say?", "Why is the sea calm?"]
 CHEAP = "diversity,copying"
@@ -67,6 +70,38 @@ def test_translations_take_several_references_and_a_language():
     assert list(scored.exact_match) == [100, 0]
 
 
+def test_topical_prompts_can_be_a_table():
+    table = pd.DataFrame({"id": [1, 2], "word2": ["bank", "-"], "word1": ["cat", None]})
+    items = items_for(TOPICAL_RU, 2, table.assign(headline=[None, "Rain stops play"]))
+    assert [item.plain for item in items] == ["cat, bank", "Rain stops play"]
+    assert items[0].parts == {"topic": "cat, bank", "word1": "cat", "word2": "bank"}
+
+
+def test_another_language_is_pointed_out_and_gets_the_scorers_that_know_it(capsys):
+    german = "Weil er keine Lust mehr auf kleine Brötchen hatte.", "Warum hört der Bäcker auf?"
+    assert score(*german).in_language[0] == 0
+    assert "give language=" in capsys.readouterr().err
+    scored = score(*german, language="de")
+    assert "wit" not in scored and scored.copies_prompt[0] == 0
+    assert "`wit` is left out" in capsys.readouterr().err
+
+
+def test_a_grader_can_be_asked_again_and_again(serve, monkeypatch):
+    def answer(_, body):
+        prefers_a = '"A": "Good' in json.loads(body)["messages"][-1]["content"]
+        message = {"role": "assistant", "content": f"VERDICT: {'A' if prefers_a else 'B'}"}
+        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        return 200, {"id": "1", "model": "stand-in", "choices": [choice]}
+
+    monkeypatch.setenv("API_TEST_BASE_URL", serve(answer))
+    monkeypatch.setenv("API_TEST_API_KEY", "x")
+    given = {"scorers": "judge", "grader": "openai-api/api-test/stand-in"}
+    assert list(score("Good.", SETUPS[0], references="Poor.", **given).judge) == [100]
+    assert list(score("Bad.", SETUPS[0], references="Good.", **given).judge) == [0]
+    with pytest.raises(UserError, match="judge needs references"):
+        score("Good.", SETUPS[0], **given)
+
+
 def test_a_scorer_keeps_its_model_and_works_inside_an_event_loop(monkeypatch, home):
     loads = []
 
@@ -91,6 +126,7 @@ def test_a_scorer_keeps_its_model_and_works_inside_an_event_loop(monkeypatch, ho
         (pd.DataFrame({"output": ["a"]}), {}, "Give a list, or one column"),
         ([{"role": "user"}], {}, "holds a dict"),
         (["a"], {"task": "limerick"}, "no task 'limerick'"),
+        (["a"], {"language": "de_DE!"}, "language"),
         (["a"], {"scorers": "fun"}, "no scorer 'fun'"),
         (["a"], {"scorers": CHEAP, "temperature": 1}, "No chosen scorer takes `temperature`"),
         (["a"], {"scorers": "bleu"}, "needs references"),
