@@ -27,7 +27,7 @@ results: install
 bench: install
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
 	$(RESULTS) checkpoints/t5-small-3step
-	set -e; for name in engine command scoring training sizes; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in engine command scoring api training sizes; do $(BIN)/python benchmarks/$$name.py; done
 
 # mypy cannot follow `package-dir`, so it gets the installed layout as links.
 lint: install

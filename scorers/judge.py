@@ -19,7 +19,7 @@ from witbench.harness.ratings.grading.grader import Rejected, ask_grader, grader
 from witbench.harness.ratings.grading.prompts import POINTS_FOR_A
 from witbench.harness.runs.samples import ASK_AGAIN
 from witbench.harness.terminal import tell
-from witbench.scorers.wrapper import measured_by
+from witbench.scorers.wrapper import measured_by, references_of
 
 VERSION = 1
 ROLE = "grader"
@@ -38,7 +38,8 @@ async def _facts(model: Model, answer: Answer) -> dict[str, Any]:
     if answer.failure:
         return {"value": 0.0, "explanation": f"failed: {answer.failure}"}
     item = answer.item
-    rival = item.references[0] if item.references else item.decoys["constant"]
+    constant = None if item.references else item.decoys.get("constant")
+    rival = constant or references_of(answer, "judge")[0]
     orders = [(answer.text, rival), (rival, answer.text)]
     first, second = replies = await collect(*(_reply(model, item, *order) for order in orders))
     # Raised only now, so that one order's failure does not cancel the other's call.

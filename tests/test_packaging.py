@@ -13,7 +13,7 @@ SOURCES = [
     for folder in SETTINGS["tool"]["setuptools"]["package-dir"].values()
     for path in (ROOT / folder).rglob("*.py")
 ]
-LOADED_BY_OTHERS = {"openai", "protobuf", "sentencepiece"}
+LOADED_BY_OTHERS = {"ipywidgets", "openai", "protobuf", "pyarrow", "sentencepiece"}
 
 
 def test_every_folder_of_code_is_in_the_wheel():

@@ -43,9 +43,9 @@ class StoredArena(BaseModel):
         workspace.write_atomically(folder() / "arenas" / name, self.model_dump_json())
 
 
-def stored_arenas(items: str) -> list[StoredArena]:
-    """List the arenas that were held on these items, the latest first."""
-    paths = (folder() / "arenas").glob(f"{digest(items)}-*.json")
+def stored_arenas(items: str | None = None) -> list[StoredArena]:
+    """List the arenas that were held on these items, or on any, the latest first."""
+    paths = (folder() / "arenas").glob(f"{digest(items) if items else '*'}-*.json")
     return sorted(map(_read, paths), key=lambda arena: -arena.held)
 
 

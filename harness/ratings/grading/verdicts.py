@@ -27,6 +27,13 @@ def recall(grader: str, prompt: str) -> Verdict | None:
     return Verdict(*row) if row else None
 
 
+def verdicts_of(grader: str) -> list[tuple[str, str | None]]:
+    """List the prompts that a grader has answered, each with the winner that it named."""
+    query = "SELECT prompt, winner FROM verdicts_v1 WHERE grader=?"
+    with _opened() as store:
+        return store.execute(query, (grader,)).fetchall()
+
+
 def keep(grader: str, prompt: str, verdict: Verdict) -> None:
     row = (grader, _storable(prompt), verdict.winner, _storable(verdict.reply), time.time())
     with _opened() as store:
