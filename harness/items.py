@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 KEY = "witbench"
 ENDINGS = "witbench_endings"
 """In the metadata of a reply that has been begun: `local/` ends it with the likeliest of these."""
+SUBJECTS, WORDS = ("topic", "headline"), ("word1", "word2")
+"""The parts that say what a joke is to be about, and which words it must hold."""
 
 
 class Kind(StrEnum):
@@ -70,6 +72,16 @@ class Item(BaseModel):
     def first_words(self) -> str:
         """The words that the answer itself must start with."""
         return self.plain if self.kind is Kind.WHOLE_JOKE else ""
+
+    @property
+    def required_words(self) -> list[str]:
+        """The words that the answer must hold."""
+        return [self.parts[name] for name in WORDS if self.parts.get(name)]
+
+    @property
+    def subject(self) -> str:
+        """What a topical joke must be about. It is blank where only words are asked for."""
+        return self.plain.removesuffix(", ".join(self.required_words)).removesuffix(", ")
 
     def to_sample(self) -> Sample:
         return Sample(

@@ -5,16 +5,27 @@ import unicodedata
 from collections.abc import Sequence
 
 _APOSTROPHES = re.compile(r"['’`]")
-_WORD = re.compile(r"[^\W_]+")
+_UNSPACED = "\u0e01-\u0e3a\u0e40-\u0e4e\u3041-\u30fa\u30fc\u3400-\u9fff"
+"""Thai, Japanese and Chinese, which are written with no spaces between their words."""
+_INDIC = "\u0900-\u0963\u0966-\u0df3"
+"""Their vowel signs are marks, which `re` takes for no part of a word."""
+_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]+|[{_INDIC}])+")
+_PHRASE = re.compile(rf"[^\W\d_]\W*\s\W*\w|[{_UNSPACED}]{{5}}")
 
 
 def words(text: str) -> list[str]:
+    """In a script without spaces each character counts as a word, as it does for BLEU."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return _WORD.findall(_APOSTROPHES.sub("", folded))
 
 
 def normalise(text: str) -> str:
     return " ".join(words(text))
+
+
+def is_unspaced(text: str) -> bool:
+    """Tell whether a text has characters of a script without spaces."""
+    return re.search(f"[{_UNSPACED}]", text) is not None
 
 
 def content_words(text: str) -> set[str]:
@@ -30,7 +41,7 @@ def one_line(text: str) -> str:
 
 def is_prose(cells: Sequence[str]) -> bool:
     """Most of a column's cells differ and hold several words, as names and numbers do not."""
-    phrases = {cell for cell in cells if re.search(r"[^\W\d_]\W*\s\W*\w", cell)}
+    phrases = {cell for cell in cells if _PHRASE.search(cell)}
     return 2 * len(phrases) >= len(cells) > 0
 
 

@@ -1,6 +1,5 @@
-"""A topic to a Russian joke, after FunLMs."""
+"""The Russian preset of `topical`, with a system prompt, after FunLMs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,21 +10,21 @@ from witbench.harness import workspace
 from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.jokes import Joke
-from witbench.harness.data.splits import shuffled
+from witbench.harness.data.languages.identifying import WrongLanguage
+from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import active_model
 from witbench.harness.items import Item, Kind
 from witbench.harness.models.manifest import manifest_of
 from witbench.harness.options import checked
 from witbench.harness.tables.text_files import read_text
+from witbench.tasks import topical
 from witbench.tasks.assembly import build, skipped_note
 
-INSTRUCTION = "Напиши шутку на тему: {topic}"
 SYSTEM_PROMPT = (
     "Ты пишешь для юмористической передачи. Сочини одну короткую новую шутку с неожиданной "
     "концовкой. Не груби и никого не обижай. В ответе дай только саму шутку."
 )
-CONSTANT = "Решил начать новую жизнь с понедельника. Осталось выбрать, с какого именно."
 
 TOPICAL_RU: TaskDefinition = TaskDefinition(
     name="topical_ru",
@@ -59,7 +58,10 @@ def topical_ru(
             gets what it was trained with, and any other model the built-in one.
         scoring: As for `punchline`.
     """
-    found = select_jokes(data, split, TOPICAL_RU.kind)
+    try:
+        found = select_jokes(data, split, TOPICAL_RU.kind, TOPICAL_RU.language)
+    except WrongLanguage as error:
+        raise UserError(f"{error} That is an option of `topical`, so use that task.") from None
     system = _system_for(active_model(), system_prompt)
     own = "" if system == SYSTEM_PROMPT else f" {digest(system)[:6]}"
     return build(
@@ -88,34 +90,5 @@ def _system_for(model: Model | None, choice: bool | str | None = None) -> str:
 
 
 def to_items(jokes: Sequence[Joke], corpus: str | None = None, system: str = "") -> list[Item]:
-    grouped: dict[str, list[Joke]] = defaultdict(list)
-    for joke in jokes:
-        grouped[joke.id].append(joke)
-    firsts = [group[0] for group in grouped.values()]
-    others = shuffled([j.punchline for j in firsts], groups=[j.setup for j in firsts])
-    return [
-        Item(
-            id=joke.id,
-            task=TOPICAL_RU.name,
-            position=position,
-            parts={"topic": joke.setup},
-            plain=joke.setup,
-            lead_in=f"Шутка на тему «{joke.setup}»:",
-            instruction=INSTRUCTION.format(topic=joke.setup),
-            system=system,
-            language="ru",
-            corpus=corpus,
-            references=[each.punchline for each in grouped[joke.id] if each.punchline],
-            decoys=_decoys(grouped[joke.id], other),
-        )
-        for position, (joke, other) in enumerate(zip(firsts, others, strict=True))
-    ]
-
-
-def _decoys(jokes: Sequence[Joke], off_topic: str) -> dict[str, str]:
-    decoys = {
-        "constant": CONSTANT,
-        "shuffled": off_topic if jokes[0].punchline else None,
-        "literal": next((joke.literal for joke in jokes if joke.literal), None),
-    }
-    return {control: text for control, text in decoys.items() if text is not None}
+    preset = {"task": TOPICAL_RU.name, "system": system}
+    return [item.model_copy(update=preset) for item in topical.to_items(jokes, corpus, "ru")]

@@ -6,8 +6,11 @@ from typing import Any
 from inspect_ai import Task, task
 
 from witbench.harness.benchmarks import TaskDefinition
+from witbench.harness.data.controls import STOCK_LINES
+from witbench.harness.data.corpora import STARTER
 from witbench.harness.data.joker_files import Pun
 from witbench.harness.data.languages import find_language
+from witbench.harness.data.languages.identifying import other_language, require_language
 from witbench.harness.data.puns import select_puns
 from witbench.harness.data.splits import shuffled
 from witbench.harness.items import Item, Kind
@@ -18,18 +21,6 @@ INSTRUCTION = (
     "Translate this English pun into {language}. Keep it a pun: if the wordplay does not carry "
     "over, invent an equivalent. Reply with the translation alone.\n\n{source}"
 )
-CONSTANT = {
-    "fr": "Sur le moment, cela semblait être une bonne idée.",
-    "es": "En aquel momento parecía una buena idea.",
-    "pt": "Na altura, parecia ser uma boa ideia.",
-    "it": "Sul momento sembrava una buona idea.",
-    "de": "Damals schien es eine gute Idee zu sein.",
-    "nl": "Op dat moment leek het een goed idee.",
-    "pl": "Wtedy wydawało się to dobrym pomysłem.",
-    "ro": "Pe moment, părea o idee bună.",
-    "ru": "Тогда это казалось хорошей идеей.",
-}
-"""What `control/constant` answers: a sound sentence in the right language, and no translation."""
 WITHOUT_REFERENCES = "similarity,untranslated"
 
 WORDPLAY: TaskDefinition = TaskDefinition(
@@ -66,6 +57,9 @@ def wordplay(
     find_language(language)
     found = select_puns(data, split, language)
     scored = bool(found.puns[0].references)
+    if found.sources != [STARTER]:
+        translations = [text for pun in found.puns for text in pun.references]
+        require_language(found.label, other_language(translations, language), language)
     notes = [skipped_note(ids, why) for why, ids in found.left_out.items()]
     notes += [] if scored else ["The data has no references, so nothing ranks the systems."]
     names = scoring.get("scorers") or (WORDPLAY.scorers if scored else WITHOUT_REFERENCES)
@@ -81,7 +75,7 @@ def wordplay(
 
 
 def to_items(puns: Sequence[Pun], language: str) -> list[Item]:
-    name, constant = find_language(language).name, CONSTANT[language]
+    name, constant = find_language(language).name, STOCK_LINES[language]
     others = shuffled([next(iter(pun.references), "") for pun in puns])
     return [
         Item(

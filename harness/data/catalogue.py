@@ -32,6 +32,7 @@ class Corpus:
     all_test: bool = False
     kind: Kind | None = Kind.CONTINUATION
     """It is None for a corpus that only the joke model learns from."""
+    language: str = "en"
     siblings: tuple[tuple[str, str], ...] = ()
     """The names and checksums of further files, in the same folder here and at the source."""
 
@@ -108,6 +109,7 @@ CORPORA = {
             url=f"{_CLEANCOMEDY}/russian/clean_comedy_ru.csv",
             checksum="git:660ed190cdc844dcfb21962ee6063fba9d899a1e",
             kind=Kind.TOPICAL_JOKE,
+            language="ru",
         ),
         Corpus(
             name="cleancomedy-gold-ru",
@@ -118,6 +120,7 @@ CORPORA = {
             checksum="sha256:543d4968060b9fdcf43bb315f66b7811f956a4d80f6c7cf3479c476e9fcee5ea",
             all_test=True,
             kind=Kind.TOPICAL_JOKE,
+            language="ru",
         ),
         Corpus(
             name="fun",
@@ -128,6 +131,7 @@ CORPORA = {
             "/5dee0af5514eba81cde1247d7a2d13443b88dba5/data/FUN-dataset/assessed.json",
             checksum="sha256:61724d3151448bb53609963fae1873aeb506b03b3bf6866e29d3d25ffee6a36d",
             kind=Kind.TOPICAL_JOKE,
+            language="ru",
         ),
         Corpus(
             name="koziev",
@@ -138,6 +142,7 @@ CORPORA = {
             "/Conversations/Data/extract_dialogues_from_anekdots.tar.xz",
             checksum="sha256:6733d10a40740696ae493d29d2494e7b884e736874fee3c6e3c8c4c467c1b22b",
             kind=Kind.TOPICAL_JOKE,
+            language="ru",
         ),
         Corpus(
             name="ukp",

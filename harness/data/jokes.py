@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from witbench.harness.text import normalise, one_line, words
 
@@ -49,8 +49,13 @@ class WholeText(Joke):
         return self.written
 
 
+@dataclass(frozen=True)
 class TopicalJoke(Joke):
     """Its set-up is its topic, which many jokes share, so only its own words identify it."""
+
+    # Training draws its sample by the hash of a joke's `repr`.
+    parts: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """The cells that its set-up was joined from, by column: a topic, a headline or words."""
 
     @property
     def text(self) -> str:

@@ -5,15 +5,17 @@ from typing import Any
 
 from witbench.harness.answers import Answer
 from witbench.harness.benchmarks import definition_of
+from witbench.harness.data.languages.names import NAMES
 from witbench.harness.errors import UserError
 from witbench.harness.items import Kind
 from witbench.harness.measures import Facts, check
-from witbench.harness.text import normalise, words
+from witbench.harness.text import is_unspaced, normalise, words
 from witbench.scorers import copying
 from witbench.scorers.checks.freshness import repeats, sameness
 from witbench.scorers.checks.language import is_in
 from witbench.scorers.checks.repetition import is_repetitive
-from witbench.scorers.checks.topic import are_on_topic
+from witbench.scorers.checks.topic import keep_to_prompts
+from witbench.scorers.checks.unfinished import looks_unfinished
 from witbench.scorers.joke_model import LANGUAGES, Chances, JokeModel
 
 VERSION = 2
@@ -31,12 +33,23 @@ CHECKS = (
 _CHECK_OF_KIND = {"cut": "whole", "garbled": "fluent", "unrelated": "fits"}
 
 
-def joke_language(task: str, scorer: str) -> str:
-    """Give the language of a task's jokes, and refuse a task that `scorer` has no model for."""
+def has_joke_model(task: str, language: str | None = None) -> bool:
+    """Tell whether there is a model for a task's answers, by default in the task's own language."""
     definition = definition_of(task)
-    if definition.kind is Kind.TRANSLATION or definition.language not in LANGUAGES:
-        raise UserError(f"`{scorer}` cannot judge {task}. Leave it out.")
-    return definition.language
+    # The Russian model reads only whole jokes.
+    kinds_agree = (
+        language in (None, definition.language) or definition.kind is not Kind.CONTINUATION
+    )
+    is_known = (language or definition.language) in LANGUAGES
+    return definition.kind is not Kind.TRANSLATION and is_known and kinds_agree
+
+
+def joke_language(task: str, scorer: str, language: str | None = None) -> str:
+    """Give the language of a task's jokes, and refuse a task that `scorer` has no model for."""
+    if not has_joke_model(task, language):
+        where = f" in {NAMES.get(language, language)}" if language else ""
+        raise UserError(f"`{scorer}` cannot judge {task}{where}. Leave it out.")
+    return language or definition_of(task).language
 
 
 def read_answers(
@@ -47,7 +60,7 @@ def read_answers(
     if item.language != model.description.language:
         raise UserError(
             f"This joke model reads {model.description.language}, not {item.language}. Give the "
-            f"scorer task={item.task}."
+            f"scorer task={item.task} and language={item.language}."
         )
     read = model.read([(answer.item.opening, answer.text) for answer in answers])
     checks = [
@@ -55,10 +68,18 @@ def read_answers(
         for chances in read
     ]
     if item.kind is Kind.TOPICAL_JOKE:
-        topical = are_on_topic([a.item.plain for a in answers], [a.text for a in answers])
-        for own, is_on_topic in zip(checks, topical, strict=True):
+        for own, is_on_topic in zip(checks, keep_to_prompts(answers), strict=True):
             own["fits"] &= is_on_topic
     return list(zip(read, checks, strict=True))
+
+
+def checks_without_model(answers: Sequence[Answer]) -> list[dict[str, bool]]:
+    """Give what rules can tell in place of a joke model. They cannot tell what is garbled."""
+    checks = [{"whole": not looks_unfinished(a.text, a.item.language)} for a in answers]
+    if answers[0].item.kind is Kind.TOPICAL_JOKE:
+        for own, is_on_topic in zip(checks, keep_to_prompts(answers), strict=True):
+            own["fits"] = is_on_topic
+    return checks
 
 
 def all_checks(answer: Answer, learnt: dict[str, bool]) -> dict[str, bool]:
@@ -66,7 +87,7 @@ def all_checks(answer: Answer, learnt: dict[str, bool]) -> dict[str, bool]:
     text = normalise(answer.text)
     copied = copying.copies_its_prompt(answer.item, text)
     checks = learnt | {
-        "in_language": is_in(answer.item.language, text),
+        "in_language": is_in(answer.item.language, answer.text if is_unspaced(text) else text),
         "no_loop": not is_repetitive(text),
         "whole": learnt["whole"] and not answer.cut_off,
         "not_copied": not copied and copying.copied_from_corpus(answer) is None,
@@ -74,7 +95,7 @@ def all_checks(answer: Answer, learnt: dict[str, bool]) -> dict[str, bool]:
     if answer.item.kind is Kind.WHOLE_JOKE:
         own, given = words(text), words(answer.item.first_words)
         checks["whole"] &= len(own) >= MIN_JOKE_WORDS
-        checks["fits"] &= "".join(own).startswith("".join(given))
+        checks["fits"] = checks.get("fits", True) and "".join(own).startswith("".join(given))
     return {each.name: checks[each.name] for each in CHECKS if each.name in checks}
 
 

@@ -11,6 +11,8 @@ from witbench.harness.text import first_half, ngrams, normalise, one_line, print
         ("It’s  2-for_1, isn't it?!", ["its", "2", "for", "1", "isnt", "it"]),
         ("CAFE\u0301 ﬁn", ["café", "fin"]),
         ("— Ещё ДОМА…", ["ещё", "дома"]),
+        ("我的iPhone坏了。", ["我", "的", "iphone", "坏", "了"]),
+        ("मेरी बिल्ली।", ["मेरी", "बिल्ली"]),
         ("?! 🙂", []),
     ],
 )

@@ -1,4 +1,4 @@
-"""The languages that puns can be translated into."""
+"""Languages. This file has those that puns can be translated into, and `names` all the others."""
 
 from dataclasses import dataclass
 
