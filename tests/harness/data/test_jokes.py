@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from witbench.harness.data.jokes import Joke, split_joke
-from witbench.harness.data.reading import JokeFile, divided_jokes, topical_jokes, whole_jokes
+from witbench.harness.data.prompts import topical_jokes
+from witbench.harness.data.reading import JokeFile, divided_jokes, whole_jokes
 from witbench.harness.errors import UserError
 from witbench.harness.text import words
 
