@@ -125,9 +125,9 @@ class ScorerDefinition:
 
     @property
     def options(self) -> dict[str, Any]:
-        """The types of its parameters, but for `task`, which the task fills in."""
+        """The types of its parameters, but for `task` and `language`, which the task fills in."""
         parameters = inspect.signature(self.factory).parameters
-        return {name: each.annotation for name, each in parameters.items() if name != "task"}
+        return {n: p.annotation for n, p in parameters.items() if n not in ("task", "language")}
 
     def build(self, given: Mapping[str, Any]) -> Any:
         """Make the scorer with those of the given values that it has a parameter for."""

@@ -69,14 +69,16 @@ _CAVEAT = (
 
 
 @measured_by(share("funniness", "the mean rating that a model predicts", caveat=_CAVEAT))
-def funniness(task: str = DEFAULT_TASK, funniness_model: str | None = None) -> Scorer:
+def funniness(
+    task: str = DEFAULT_TASK, funniness_model: str | None = None, language: str | None = None
+) -> Scorer:
     """The mean predicted rating, from the bottom of the scale (0) to its top (100).
 
     Args:
         funniness_model: A checkpoint of the `funniness` recipe, in place of the built-in one.
     """
     with plain_errors():
-        path = built_in_predictor(joke_language(task, "funniness"))
+        path = built_in_predictor(joke_language(task, "funniness", language))
         if funniness_model:
             path = model_folder(str(funniness_model)) / PREDICTOR_FILE
         predictor = load_predictor(path)

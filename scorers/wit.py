@@ -55,14 +55,16 @@ def _facts(
     check("reads_as_joke", "the share of outputs that the model takes for a joke, fresh or not"),
     fault("insults", "the share of outputs that read as an insult", collapse="insulting"),
 )
-def wit(task: str = DEFAULT_TASK, wit_model: str | None = None) -> Scorer:
+def wit(
+    task: str = DEFAULT_TASK, wit_model: str | None = None, language: str | None = None
+) -> Scorer:
     """The share of items whose output is well formed, fresh, and taken for a working joke.
 
     Args:
         wit_model: A checkpoint of the `wit` recipe, in place of the built-in joke model.
     """
     with plain_errors():
-        model = find_joke_model(wit_model, form.joke_language(task, "wit"))
+        model = find_joke_model(wit_model, form.joke_language(task, "wit", language))
     signature = (
         f"wit:{VERSION} form:{form.VERSION} copying:{copying.VERSION} model:{model.identity}"
     )

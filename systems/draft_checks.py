@@ -28,10 +28,14 @@ _ADVICE = {
 
 
 class Checks:
-    def __init__(self, task: str) -> None:
+    def __init__(self, task: str, language: str) -> None:
         # `success` does not judge translations, and their own scorers need the references.
         translates = definition_of(task).kind is Kind.TRANSLATION
-        own = {"untranslated": untranslated()} if translates else {"success": success(task)}
+        own = (
+            {"untranslated": untranslated()}
+            if translates
+            else {"success": success(task, language=language)}
+        )
         self._scorers = {**own, "copying": copying()}
         # `wit` is the checks of `success`, and one more verdict of the same model.
         self.names = [*self._scorers, *["wit"] * ("success" in own)]

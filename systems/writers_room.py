@@ -40,7 +40,7 @@ def writers_room(budget: int = 4, tools: bool | None = None) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         with plain_errors():
             drafter = Drafter(state, generate)
-            checks = checks_for(drafter.item.task)
+            checks = checks_for(drafter.item.task, drafter.item.language)
             revision = _Revision(state, drafter, checks, budget)
             messages = await revision.work(not is_own_provider() if tools is None else tools)
         return drafter.conclude(revision.best(), messages, checks.names, checks.identity)

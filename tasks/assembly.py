@@ -17,6 +17,7 @@ from witbench.harness.items import KEY, Item
 from witbench.harness.measures import choose_scorers
 from witbench.harness.runs.asking import ask, cue, default_settings
 from witbench.harness.runs.identity import task_version
+from witbench.scorers.checks.form import has_joke_model
 
 MAX_ITEMS = 100_000
 
@@ -83,7 +84,9 @@ def _server(model: Model | None) -> str | None:
     return urlsplit(server_of(model) or "").hostname
 
 
-def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) -> list[Scorer]:
+def scorers_named(
+    names: str | Sequence[str] | None, task: str, language: str | None = None, **options: Any
+) -> list[Scorer]:
     """`none` gives no scorers. Each option goes to the scorers that have such a parameter."""
     listed = names.split(",") if isinstance(names, str) else names or []
     wanted = [
@@ -94,10 +97,11 @@ def scorers_named(names: str | Sequence[str] | None, task: str, **options: Any) 
     implied = [f"{name}_rate" for name in given if name.endswith("identifier") and wanted]
     implied += ["rankgen"] * bool(wanted and "encoder" in given)
     # The two share one pass of their model, and only `wit` can rank.
-    implied += ["wit"] * ("success" in wanted)
+    implied += ["wit"] * ("success" in wanted and has_joke_model(task, language))
     wanted = list(dict.fromkeys([*wanted, *implied]))
     load_plugins()
-    return [each.build(given | {"task": task}) for each in choose_scorers(wanted, given).values()]
+    about = {"task": task, "language": language}
+    return [each.build(given | about) for each in choose_scorers(wanted, given).values()]
 
 
 def skipped_note(skipped: Sequence[str], why: str) -> str:

@@ -18,7 +18,7 @@ from witbench.harness import workspace
 from witbench.harness.benchmarks import TaskDefinition
 from witbench.harness.data.jokes import Joke
 from witbench.harness.errors import UserError
-from witbench.harness.items import Item, Kind
+from witbench.harness.items import Item
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.harness.models.devices import pick_device, pick_training_dtype
 from witbench.systems.engine.loading import load_model, load_tokenizer
@@ -55,7 +55,7 @@ class Settings(FitSettings, JokeTaskSettings):
         Decoding.model_validate(self.decoding)
         if self.four_bit and not self.rank:
             raise ValueError("4-bit weights cannot be trained; give a `rank`")
-        if self.system_prompt and self.definition.kind is not Kind.TOPICAL_JOKE:
+        if self.system_prompt and self.definition.name != topical_ru.TOPICAL_RU.name:
             raise ValueError("only topical_ru has a system prompt")
         return self
 

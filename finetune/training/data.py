@@ -7,7 +7,7 @@ from typing import TypeVar
 from witbench.finetune.training.job import RecipeSettings
 from witbench.harness.benchmarks import DEFAULT_TASK, TaskDefinition
 from witbench.harness.data.catalogue import corpora_for
-from witbench.harness.data.corpora import STARTER, away_from, in_split, load_jokes
+from witbench.harness.data.corpora import STARTER, away_from, held_out_jokes, in_split, load_jokes
 from witbench.harness.data.jokes import Joke, long_and_distinct
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
@@ -104,7 +104,7 @@ def _other_test_items(data: str, kind: Kind) -> dict[str, list[Joke]]:
     for name in (STARTER, *names):
         try:
             if name != data:
-                found[name] = in_split(load_jokes(name, kind).jokes, "test", name)
+                found[name] = held_out_jokes(name, kind)
         except UserError as error:
             tell(
                 f"Training cannot be kept away from {name}. {error} A board on it will leave this "

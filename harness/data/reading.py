@@ -13,18 +13,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from witbench.harness.data.catalogue import Corpus
-from witbench.harness.data.columns import PARTS, TEXT, TOPIC, read_joke_table
+from witbench.harness.data.columns import PARTS, TEXT, read_joke_table
 from witbench.harness.data.downloads import fetch
 from witbench.harness.data.jokes import (
     Joke,
     Splitter,
-    TopicalJoke,
     WholeText,
     split_joke,
     whole_text,
 )
 from witbench.harness.data.labels import read_labels
-from witbench.harness.data.russian import main_noun
 from witbench.harness.data.scraped import cleaned, cleaned_parts, split_with_care
 from witbench.harness.errors import UserError
 from witbench.harness.tables import Row
@@ -134,33 +132,6 @@ def whole_jokes(source: Corpus | Path) -> JokeFile:
             found.skipped.append(text_id)
     if not found.jokes:
         raise UserError(f"{source} holds no joke. Fill the column `text`.")
-    return found
-
-
-def topical_jokes(source: Corpus | Path) -> JokeFile:
-    """Read jokes with their topics. Rows that share an id are one topic with several jokes.
-
-    The public corpora have no topics, so there each joke's main noun stands in.
-    """
-    rows = read_rows(source, TOPIC, TEXT, shared_ids=True)
-    if isinstance(source, Corpus):
-        rows = [row for row in rows if row.is_joke]
-        for row in rows:
-            row.cells["topic"] = main_noun(row.cells["text"])
-    if "topic" not in rows[0].cells:
-        raise UserError(f"{source} has no `topic` column. Add one with `witbench data topics`.")
-    with_text = any(row.cells.get("text") for row in rows)
-    found, topics = JokeFile(), dict[str, str]()
-    for joke_id, cells, is_joke in rows:
-        topic, text, literal = _lines(cells, "topic", "text", "literal")
-        if not (is_joke and topic) or (with_text and not text):
-            found.skipped.append(joke_id)
-        elif topics.setdefault(joke_id, topic) != topic:
-            raise UserError(f"{source}: the id {joke_id!r} has two topics. Make the ids unique.")
-        else:
-            found.jokes.append(TopicalJoke(joke_id, topic, text, literal))
-    if not found.jokes:
-        raise UserError(f"No row of {source} has a topic. Fill the column `topic`.")
     return found
 
 

@@ -63,7 +63,7 @@ def prepare(rated: Rated, source: str) -> Material:
         _row(task, t._replace(answer=references.get(t.prompt, t.answer)), language) for t in rows
     ]
     items, controls = _built(
-        source, data, {"language": language} if "{language}" in task.columns else {}
+        source, data, {"language": language} if language != task.language else {}
     )
     systems = {name: run for run, name in enumerate(dict.fromkeys(t.system for t in rows), 1)}
     outputs: dict[Text, Output] = {}

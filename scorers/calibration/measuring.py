@@ -63,7 +63,11 @@ class Bench:
         for name, scorer in chosen.items():
             try:
                 with as_user_error():
-                    built = scorer.build({**options, "task": self._material.task.name})
+                    about = {
+                        "task": self._material.task.name,
+                        "language": self._material.sound[0].language,
+                    }
+                    built = scorer.build({**options, **about})
                     rows |= await self._rows(name, built)
             except UserError as error:
                 if names or options.keys() & scorer.options:

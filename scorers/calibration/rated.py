@@ -152,4 +152,5 @@ def likely_task(texts: Sequence[Text]) -> TaskDefinition:
     else:
         raise UserError("The texts read as neither English nor Russian. If they are, give --task.")
     load_plugins()
-    return next(task for task in TASKS.values() if task.kind is kind)
+    fitting = (task for task in TASKS.values() if task.kind is kind)
+    return next(task for task in fitting if kind is not Kind.TOPICAL_JOKE or task.language == "ru")
