@@ -68,7 +68,9 @@ _CAVEAT = (
 )
 
 
-@measured_by(share("funniness", "the mean rating that a model predicts", caveat=_CAVEAT))
+@measured_by(
+    share("funniness", "the mean rating that a model predicts", caveat=_CAVEAT, is_prediction=True)
+)
 def funniness(
     task: str = DEFAULT_TASK, funniness_model: str | None = None, language: str | None = None
 ) -> Scorer:

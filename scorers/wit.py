@@ -52,7 +52,11 @@ def _facts(
         "takes for a working joke",
         resolution=RESOLUTION,
     ),
-    check("reads_as_joke", "the share of outputs that the model takes for a joke, fresh or not"),
+    check(
+        "reads_as_joke",
+        "the share of outputs that the model takes for a joke, fresh or not",
+        reason="does not read as a joke",
+    ),
     fault("insults", "the share of outputs that read as an insult", collapse="insulting"),
 )
 def wit(

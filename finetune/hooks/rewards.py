@@ -11,7 +11,7 @@ from witbench.finetune.hooks.isolation import random_state_kept
 from witbench.harness import workspace
 from witbench.harness.api.calling import as_a_command
 from witbench.harness.api.judging import as_output, judge, scorers_for
-from witbench.harness.api.scoring import PARTS, items_for
+from witbench.harness.api.scoring import PARTS, items_for, with_language_code
 from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item, Kind
@@ -121,7 +121,7 @@ def reward(measure: str = "wit", *, task: str = DEFAULT_TASK, **options: Any) ->
     """
     if "completions" in options:
         raise UserError("`reward` makes the reward function. Give TRL reward_funcs=reward().")
-    return Reward(measure, task, options)
+    return Reward(measure, task, with_language_code(options))
 
 
 _SLOT = "\0"

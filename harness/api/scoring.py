@@ -1,6 +1,5 @@
 """`score`: plain texts in, a DataFrame out."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
 from typing import Any
@@ -10,9 +9,10 @@ import pandas as pd
 from witbench.harness.api.calling import as_a_command
 from witbench.harness.api.judging import Judged, Reply, as_output, judge, scorers_for
 from witbench.harness.benchmarks import DEFAULT_TASK, TASKS, TaskDefinition
+from witbench.harness.data.languages.names import language_code
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import load_plugins
-from witbench.harness.items import Item, Kind
+from witbench.harness.items import SUBJECTS, WORDS, Item, Kind
 from witbench.harness.measures import SCORERS
 from witbench.harness.runs.frames import answers_frame
 from witbench.harness.runs.running import as_user_error, load_definition
@@ -21,7 +21,7 @@ from witbench.harness.text import one_line
 
 Texts = str | Iterable[Any]
 
-PARTS = ("topic", "headline", "word1", "word2")
+PARTS = (*SUBJECTS, *WORDS)
 """What the prompt of a topical joke can be made of, in their order."""
 
 
@@ -48,6 +48,7 @@ def score(
         options: The task's `language`, and any option of the scorers.
     """
     texts = [_text(each, "outputs") for each in _listed(outputs, "outputs")]
+    options = with_language_code(options)
     with as_a_command():
         is_whole = task is None and prompts is None
         definition = task_of_whole_jokes() if is_whole else load_definition(task or DEFAULT_TASK)
@@ -64,6 +65,12 @@ def score(
     return frame.set_axis(outputs.index) if isinstance(outputs, pd.Series) else frame
 
 
+def with_language_code(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Take `language` by its code or its English name, as the tasks do."""
+    given = options.get("language")
+    return {**options, "language": language_code(str(given))} if given else dict(options)
+
+
 def items_for(
     definition: TaskDefinition,
     count: int,
@@ -74,8 +81,6 @@ def items_for(
     """Make the task's item for each of `count` outputs."""
     if definition.item_for is None:
         raise UserError(f"{definition.name} cannot score plain texts. Give it an `item_for`.")
-    if language is not None and not re.fullmatch("[a-z]{2,3}", str(language)):
-        raise UserError(f"`language` is {language!r}. Give its code, such as `de`.")
     has_parts = definition.kind is Kind.TOPICAL_JOKE
     if has_parts and isinstance(prompts, pd.DataFrame):
         prompts = prompts.to_dict("records")

@@ -26,6 +26,8 @@ def _facts(answer: Answer) -> dict[str, Any]:
         lambda outputs: [(f.get("has_words", False), "has_words" in f) for f in outputs],
         meaning="the share, of the items that ask for words, whose output holds them all",
         is_check=True,
+        reason="lacks a word that was asked for",
+        merit="has the words",
     )
 )
 def has_words() -> Scorer:

@@ -81,7 +81,7 @@ def test_another_language_is_pointed_out_and_gets_the_scorers_that_know_it(capsy
     german = "Weil er keine Lust mehr auf kleine Brötchen hatte.", "Warum hört der Bäcker auf?"
     assert score(*german).in_language[0] == 0
     assert "give language=" in capsys.readouterr().err
-    scored = score(*german, language="de")
+    scored = score(*german, language="German")
     assert "wit" not in scored and scored.copies_prompt[0] == 0
     assert "`wit` is left out" in capsys.readouterr().err
 
@@ -126,7 +126,7 @@ def test_a_scorer_keeps_its_model_and_works_inside_an_event_loop(monkeypatch, ho
         (pd.DataFrame({"output": ["a"]}), {}, "Give a list, or one column"),
         ([{"role": "user"}], {}, "holds a dict"),
         (["a"], {"task": "limerick"}, "no task 'limerick'"),
-        (["a"], {"language": "de_DE!"}, "language"),
+        (["a"], {"language": "xx"}, "no language 'xx'"),
         (["a"], {"scorers": "fun"}, "no scorer 'fun'"),
         (["a"], {"scorers": CHEAP, "temperature": 1}, "No chosen scorer takes `temperature`"),
         (["a"], {"scorers": "bleu"}, "needs references"),
