@@ -3,7 +3,7 @@
 import functools
 import importlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.http import status_code_of
 from inspect_ai._util.registry import registry_add, registry_lookup
 from inspect_ai.log._samples import active_samples, sample_active
-from inspect_ai.model import Model
+from inspect_ai.model import ChatMessage, Model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model import active_model
 from inspect_ai.scorer import Score, Scorer, Target
@@ -117,6 +117,13 @@ def models_under_way() -> set[str]:
 def scorers_under_way() -> list[SignedScorer]:
     """List those of witbench's scorers that will score the sample being run."""
     return [each for each in _scorers.get([]) if isinstance(each, SignedScorer)]
+
+
+def log_as_input(messages: Sequence[ChatMessage]) -> None:
+    """Make these the logged input of the sample being run. Inspect gave it a copy of its own."""
+    if running := sample_active():
+        bare = [message.model_copy(update={"metadata": None}) for message in messages]
+        running.sample.input = bare if len(bare) > 1 else bare[0].text
 
 
 def task_id() -> str | None:

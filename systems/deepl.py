@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput, modelapi
+from inspect_ai.model import ChatMessage, ChatMessageUser, GenerateConfig, ModelOutput, modelapi
 
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import plain_errors
-from witbench.harness.items import Kind, find_cue
+from witbench.harness.items import Item, Kind, find_cue
 from witbench.harness.models.batching import Batcher
+from witbench.harness.runs.prompts import Variant
 from witbench.systems.provider import Provider
 from witbench.systems.translation_memory import TranslationMemory
 
@@ -61,6 +62,13 @@ class DeepL(Provider):
         # The HTTP library would quote a key that cannot go in a header.
         if not (self._key and self._key.isascii() and self._key.isprintable()):
             raise UserError("DeepL has no usable key. Set DEEPL_AUTH_KEY to your API key.")
+
+    def reword(
+        self, messages: list[ChatMessage], item: Item, variant: Variant
+    ) -> list[ChatMessage]:
+        if not variant.is_empty:
+            raise UserError("DeepL reads the source alone. Leave out `prompt` and `shots`.")
+        return [ChatMessageUser(content=item.plain)]
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
         cue = find_cue(messages)

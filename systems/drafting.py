@@ -22,7 +22,7 @@ from witbench.harness.hashing import digest_number
 from witbench.harness.inspect_glue import active_generate_config
 from witbench.harness.items import KEY, Item
 from witbench.harness.runs.asking import generate_or_fail
-from witbench.systems.local.prompts import CHAT
+from witbench.harness.runs.prompts import CHAT
 from witbench.systems.provider import Provider
 
 CHOICES_AT_ONCE = 128

@@ -10,13 +10,13 @@ from inspect_ai.util import span
 from witbench.harness.answers import read_answer
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import plain_errors
+from witbench.harness.inspect_glue import log_as_input, plain_errors
 from witbench.harness.items import KEY, Cue, Item, Kind
 from witbench.harness.models.checkpoints import STEPS, Checkpoint
 from witbench.harness.options import checked
 from witbench.harness.runs.asking import generate_or_fail
+from witbench.harness.runs.prompts import VARIANT, fill
 from witbench.harness.text import one_line
-from witbench.systems.local.prompts import fill
 
 FIELDS = ("source", "first_meaning", "both_meanings")
 
@@ -53,6 +53,8 @@ def three_step(order: str | Sequence[str] | None = None) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         item = Item.model_validate(state.metadata[KEY])
         with plain_errors():
+            if VARIANT in state.metadata:
+                raise UserError("three_step has its own prompts. Leave out `prompt` and `shots`.")
             trained = _trained_template(item, asked if order else None)
         fields, template = {"source": item.plain}, trained or asked
         system = [message for message in state.messages if message.role == "system"]
@@ -65,6 +67,8 @@ def three_step(order: str | Sequence[str] | None = None) -> Solver:
             Cue(item=item.without_answers(), epoch=state.epoch, step=step).attach_to(message)
             # Each step sees only its own input, as the paper's three models do.
             state.messages = [*system, message]
+            if step == STEPS[0]:
+                log_as_input(state.messages)
             async with span(step):
                 state = await generate_or_fail(state, generate)
             transcript += state.messages[len(system) :]

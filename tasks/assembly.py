@@ -15,8 +15,11 @@ from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import active_model, load_plugins, server_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.measures import choose_scorers
+from witbench.harness.options import PROMPT_OPTIONS
 from witbench.harness.runs.asking import ask, cue, default_settings
 from witbench.harness.runs.identity import task_version
+from witbench.harness.runs.systems import NAME, check_name
+from witbench.tasks.prompting import prompted, variant_for
 
 MAX_ITEMS = 100_000
 
@@ -36,39 +39,38 @@ def build(
 
     Args:
         options: The task's own options, in a form that gives these items again from any folder.
-        scoring: The task's `**scoring`.
+        scoring: The task's `**scoring`, which also brings the options of the prompt.
         record: `data`, which names the data on boards, and any other field of a `Benchmark`.
     """
+    within_limit(items)
     given = dict(scoring)
+    asked = {option: given.pop(option, None) for option in PROMPT_OPTIONS}
     names = given.pop("scorers", definition.scorers)
     usual: dict[str, Any] = {"ranking": definition.ranking, "beside": list(definition.beside)}
     benchmark = Benchmark(
         task=definition.name,
         version=definition.version,
-        options={**options, "scorers": names, **given},
+        options=dict(options),
         controls=controls_for(items),
         **usual | record,
     )
+    model, name = active_model(), asked.pop("name")
+    if name is not None:
+        check_name(name, str(model))
     scorers = scorers_named(names, definition.name, **given)
-    return assemble(benchmark, items, scorers, **definition.decoding)
-
-
-def assemble(
-    benchmark: Benchmark, items: Sequence[Item], scorers: Sequence[Scorer], **decoding: float
-) -> Task:
-    """`decoding` is the task's `max_tokens`, and its `temperature` if that is not 1."""
-    within_limit(items)
-    model = active_model()
-    settings = default_settings(model, decoding)
-    record = benchmark.model_copy(update={"default_settings": settings, "server": _server(model)})
+    variant, prompting = variant_for(benchmark, items, **asked)
+    worded = [prompted(item, variant) for item in items]
+    benchmark.options |= {"scorers": names, **given, **prompting}
+    benchmark.default_settings = default_settings(model, definition.decoding)
+    benchmark.server = _server(model)
     return Task(
-        dataset=[item.to_sample() for item in items],
+        dataset=[sample for _, sample in worded],
         setup=cue(),
         solver=ask(),
-        scorer=list(scorers) or None,
-        config=GenerateConfig(**settings),
-        version=task_version(benchmark, items),
-        metadata={KEY: record.model_dump()},
+        scorer=scorers or None,
+        config=GenerateConfig(**benchmark.default_settings),
+        version=task_version(benchmark, (item for item, _ in worded)),
+        metadata={KEY: benchmark.model_dump()} | ({NAME: name} if name else {}),
     )
 
 

@@ -6,12 +6,18 @@ from inspect_ai.model import Model, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from witbench.harness.errors import UserError
-from witbench.harness.inspect_glue import hide_key_in_errors, plain_errors, scorers_under_way
+from witbench.harness.inspect_glue import (
+    hide_key_in_errors,
+    log_as_input,
+    plain_errors,
+    scorers_under_way,
+)
 from witbench.harness.items import KEY, Cue, Item
 from witbench.harness.models.manifest import manifest_of
 from witbench.harness.runs.hosted.dropped import DROPPED, dropped_settings
 from witbench.harness.runs.hosted.faults import Fault, fault_of, is_failed_request
 from witbench.harness.runs.hosted.payments import cache_for_resuming, seen_through
+from witbench.harness.runs.prompts import Rewords, Variant
 from witbench.harness.runs.systems import is_served, provider_of
 
 BATCH = 512
@@ -23,12 +29,20 @@ _SELF_HOSTED = {"hf", "vllm", "vllm-completions", "sglang", "ollama", "llama-cpp
 
 @solver
 def cue() -> Solver:
-    """Tell the provider which item this is. Only a control is shown the item's answers."""
+    """Word the prompt for the model, and tell its provider which item this is.
+
+    Only a control is shown the item's answers.
+    """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         _require_graders()
         item = Item.model_validate(state.metadata[KEY])
         shown = item if provider_of(str(state.model)) == "control" else item.without_answers()
+        # Only now is the model known for sure: one task can be run on several.
+        if isinstance(provider := get_model().api, Rewords):
+            with plain_errors():
+                state.messages = provider.reword(state.messages, shown, Variant.of(state.metadata))
+            log_as_input(state.messages)
         Cue(item=shown, epoch=state.epoch).attach_to(state.user_prompt)
         return state
 

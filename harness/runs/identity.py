@@ -20,14 +20,24 @@ from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import address_of, is_own_host
 from witbench.harness.items import Item
 from witbench.harness.models.hub import PINNED, model_identity
+from witbench.harness.options import PROMPT_OPTIONS, as_typed
 from witbench.harness.runs.hosted.dropped import DROPPED
+from witbench.harness.runs.prompts import CHAT, FORMS, SENT, Variant, describe, short_hash
 from witbench.harness.runs.samples import Sample
 from witbench.harness.runs.solver_code import code_hash
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
-from witbench.harness.runs.systems import TRANSPORT_SETTINGS, System, provider_of, split_fingerprint
+from witbench.harness.runs.systems import (
+    NAME,
+    TRANSPORT_SETTINGS,
+    System,
+    provider_of,
+    split_fingerprint,
+)
 
 _OWN_STEPS = {"cue", "ask", "generate"}
 _UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
+_WORDINGS = {"prompt", "system_message", "template"}
+"""Settings that hold a whole text, which is too long for a name."""
 _PRIVATE = re.compile(r"^extra_|headers$|query$|api_?key$|(?:^|_)token$|secret|password")
 """Settings that can hold keys and users' ids. A system's name is published."""
 
@@ -58,8 +68,10 @@ def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> 
     steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
     solvers = [step for step in steps if step[0] not in _OWN_STEPS]
     about = {k: v for s in samples for k, v in (s.output.metadata or {}).items()}
-    prompted = provider_of(log.eval.model) not in ("control", "replay")
-    prompting = benchmark.prompting if prompted else ""
+    provider = provider_of(log.eval.model)
+    prompting = "" if provider in ("control", "replay") else benchmark.prompting
+    first = min(samples, key=lambda sample: sample.item.position)
+    variant = Variant.model_validate({} if provider == "control" else first.metadata.variant)
     missing = " ".join(about.get("missing_letters") or "")
     dropped = {name: settings[name] for name in about.get(DROPPED, []) if name in settings}
     # A temperature of 1 is what a provider uses when it is sent none.
@@ -74,25 +86,40 @@ def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> 
     # Earlier logs name a provider's own host too.
     server = None if is_own_host(log.eval.model, benchmark.server or "") else benchmark.server
     asked = [prompting, settings, arguments, solvers]
+    asked += [] if variant.is_empty else [variant.template, variant.examples_hash]
+    # The last call of a solver need not be the one that put the item.
+    sent = None if solvers else (first.output.metadata or {}).get(SENT)
+    if provider in ("control", "deepl") or (provider == "replay" and variant.is_empty):
+        prompt = ""
+    elif any(name == "three_step" for name, _ in solvers):
+        prompt = "those of the three steps"
+    else:
+        form = about.get("prompt_form", CHAT)
+        prompt = describe(form, variant, first.item, config.system_message)
     return System(
         model=split_fingerprint(log.eval.model)[0],
         server=server,
         base=about.get("base"),
         solvers=[f"{name}({_listed(params)})".removesuffix("()") for name, params in solvers],
-        settings=", ".join(filter(None, [prompting, _listed(chosen | arguments)])),
+        settings=", ".join(filter(None, [prompting, variant.label, _listed(chosen | arguments)])),
         fingerprint=digest(log.eval.model, server, *asked, about.get("solver_weights")),
         optimised_against=about.get("optimised_against") or [],
         note=" ".join(filter(None, notes)),
         dropped=list(dropped),
+        given_name=(log.eval.metadata or {}).get(NAME),
+        prompt=prompt,
+        sent=sent and digest(sent),
     )
 
 
 def _listed(settings: Any) -> str:
-    return ", ".join(
-        f"{name}={_concealed(value) if _PRIVATE.search(name) else value}"
-        for name, value in settings.items()
-        if value is not None
-    )
+    return ", ".join(_shown(name, value) for name, value in settings.items() if value is not None)
+
+
+def _shown(name: str, value: object) -> str:
+    if name in _WORDINGS and isinstance(value, str | list) and as_typed(value) not in FORMS:
+        return f"{name.replace('_', ' ')} {short_hash(as_typed(value))}"
+    return f"{name}={_concealed(value) if _PRIVATE.search(name) else value}"
 
 
 def _concealed(value: object) -> str:
@@ -116,7 +143,8 @@ class Plan:
     def folder(self, options: dict[str, Any]) -> Path:
         """Name the folder of logs by all that decides them, with these as the task's options."""
         spec = self.spec.model_dump(include=set(TaskSpec.model_fields)) | options
-        system = self.system.model_dump(exclude=set(TRANSPORT_SETTINGS))
+        # The options of the prompt are among the task's, but for the name, which decides nothing.
+        system = self.system.model_dump(exclude={*TRANSPORT_SETTINGS, *PROMPT_OPTIONS})
         model = [str(self.model), address_of(self.model)]
         key = digest([self.task.version, spec, *model, system], self._solver)
         return workspace.logs() / f"{self.label}-{key}"

@@ -152,6 +152,8 @@ def read_run(path: Path) -> Run:
     with reading(path):
         samples = read_samples(path)
     _require_samples(path, samples)
+    if any(each.metadata.variant != samples[0].metadata.variant for each in samples):
+        raise UserError(f"{path} mixes two prompts: a file changed before a retry. Run it anew.")
     distinct = sorted({s.item.id: s.item for s in samples}.values(), key=lambda i: i.position)
     answers = [
         Answer(s.item, "", "error") if s.error else read_answer(s.item, s.output) for s in samples

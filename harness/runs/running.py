@@ -7,6 +7,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import Context
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ from witbench.harness.runs.logs import Run, reading
 from witbench.harness.runs.rescoring import copy_rescored, scored_as_now
 from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
-from witbench.harness.runs.systems import is_served, provider_of
+from witbench.harness.runs.systems import NAME, is_served, provider_of
 from witbench.harness.terminal import tell
 
 
@@ -81,7 +82,8 @@ def build_task(spec: TaskSpec) -> Task:
     with as_user_error(TypeError):
         inspect.signature(factory).bind(**spec.options)
     with as_user_error():
-        built: Task = factory(**spec.options)
+        # The model of an earlier run is still the active one, and must not shape this task.
+        built: Task = Context().run(factory, **spec.options)
     return built
 
 
@@ -90,6 +92,11 @@ def opened(system: SystemSpec) -> Iterator[Model]:
     """Open the system's model, and free its weights afterwards."""
     if provider_of(system.model) != "local":
         base_cache.release()
+        if worded := system.model_args.keys() & {"prompt", "prompt_of"}:
+            raise UserError(
+                f"Only `local/` has the model argument `{min(worded)}`. For {system.model}, give "
+                "`-T prompt=`, or in a suite `prompt` beside `model`."
+            )
     with as_user_error(ValueError):
         config = GenerateConfig(**system.settings)
         model = get_model(
@@ -119,6 +126,8 @@ def ensure_run(
 
     With `anew`, nothing is reused of a served model, whose name says nothing of its weights.
     """
+    if system.prompting:
+        task = build_task(spec := spec.model_copy(update=system.prompting))
     with reporting_full_disk("the log", workspace.logs()), opened(system) as model:
         plan, served = Plan(spec, task, system, model), is_served(str(model))
         folder = plan.folder(spec.options)
@@ -133,7 +142,7 @@ def ensure_run(
             for path, status in stored.items():
                 if served and status != "started":
                     _invalidate_outages(path)
-            run = scored_as_now(_evaluate(plan, folder, display), task)
+            run = scored_as_now(_named(_evaluate(plan, folder, display), system.name), task)
             # Inspect keeps the log of a killed process, not knowing that it has ended.
             for path, status in stored.items():
                 if status == "started" and path != run.log:
@@ -162,6 +171,7 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
         model=plan.model,
         solver=solver_of(system),
         log_dir=str(folder),
+        metadata={NAME: system.name} if system.name else None,
         display=display,
         retry_attempts=0,
         retry_immediate=False,
@@ -172,6 +182,17 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
     raise_if_failed(log)
     # The location of a log that was already there is a URL.
     return folder / Path(log.location).name
+
+
+def _named(path: Path, name: str | None) -> Path:
+    """Give a stored log the system's present name, so that a new name costs no new outputs."""
+    with reading(path):
+        if (read_eval_log(path, header_only=True).eval.metadata or {}).get(NAME) == name:
+            return path
+        log = read_eval_log(path)
+    log.eval.metadata = {**(log.eval.metadata or {}), NAME: name}
+    write_eval_log(log, path)
+    return path
 
 
 def _status(path: Path) -> str:

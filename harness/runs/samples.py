@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field
 
 from witbench.harness.items import Item
 from witbench.harness.runs.hosted.faults import cause_in, names_failed_request
+from witbench.harness.runs.prompts import VARIANT
 
 ASK_AGAIN = "ask_again"
 """True among a scorer's facts when its model could not be asked, so that the next run does."""
@@ -23,6 +24,7 @@ ASK_AGAIN = "ask_again"
 
 class _Metadata(BaseModel):
     witbench: Item
+    variant: dict[str, Any] = Field(default={}, alias=VARIANT)
 
 
 class _Score(BaseModel):

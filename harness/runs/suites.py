@@ -2,6 +2,7 @@
 
 import tomllib
 from importlib.resources import files
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from witbench.harness import workspace
 from witbench.harness.benchmarks import TASK_FILE
 from witbench.harness.errors import UserError, invalid_fields
+from witbench.harness.runs.systems import check_name
 from witbench.harness.tables.text_files import read_text
 
 
@@ -43,6 +45,10 @@ class SystemSpec(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     model: str
+    name: str | None = None
+    prompt: str | None = None
+    shots: int | None = Field(default=None, ge=0, strict=True)
+    examples: str | None = None
     model_args: dict[str, Any] = {}
     base_url: str | None = None
     solver: str | None = None
@@ -62,6 +68,25 @@ class SystemSpec(BaseModel):
         GenerateConfig(**self.settings)
         return self
 
+    @model_validator(mode="after")
+    def _usable_name(self) -> Self:
+        if self.name is not None:
+            try:
+                check_name(self.name, self.model)
+            except UserError as error:
+                raise ValueError(str(error).rstrip(".")) from None
+        return self
+
+    @property
+    def label(self) -> str:
+        """What messages call it, before it has a run."""
+        return self.name or " + ".join(filter(None, [self.model, self.solver]))
+
+    @property
+    def prompting(self) -> dict[str, Any]:
+        """The task options that it sets for itself, in place of the task's."""
+        return self.model_dump(include={"prompt", "shots", "examples"}, exclude_none=True)
+
     @property
     def settings(self) -> dict[str, Any]:
         return self.model_extra or {}
@@ -77,6 +102,15 @@ class Suite(BaseModel):
     budget: int | None = None
     tasks: list[TaskSpec] = Field(min_length=1)
     systems: list[SystemSpec] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _one_name_a_system(self) -> Self:
+        for a, b in combinations(self.systems, 2):
+            if a.name and a.name == b.name:
+                raise ValueError(f"two systems are named {a.name!r}")
+            if a != b and a == b.model_copy(update={"name": a.name}):
+                raise ValueError(f"{a.label!r} and {b.label!r} differ only in name")
+        return self
 
 
 def find_suite(name: str) -> Path:

@@ -53,6 +53,12 @@ def _adapters_template(checkpoint: Checkpoint) -> Path | None:
     return own if own.exists() else _adapters_template(checkpoint.base)
 
 
+def load_config(checkpoint: Checkpoint) -> Any:
+    """Read the configuration of the full model under any adapters."""
+    with _loading(checkpoint.root.name):
+        return AutoConfig.from_pretrained(checkpoint.root.folder, trust_remote_code=False)
+
+
 def load_model(
     checkpoint: Checkpoint,
     device: torch.device,
@@ -72,8 +78,8 @@ def load_model(
     if checkpoint.base:
         base = load_model(checkpoint.base, device, dtype, as_base=True)
         return _adapted(checkpoint, base, merge=as_base or _merges(checkpoint, dtype))
+    config = load_config(checkpoint)
     with _loading(checkpoint.name):
-        config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         model, report = kind.from_pretrained(
             checkpoint.folder,
@@ -113,9 +119,8 @@ def load_sharing_base(checkpoint: Checkpoint, device: torch.device, dtype: torch
 
 def load_without_weights(checkpoint: Checkpoint) -> Any:
     """Build a causal model far enough to know its end tokens, and that its adapter fits."""
-    folder = checkpoint.root.folder
+    folder, config = checkpoint.root.folder, load_config(checkpoint)
     with _loading(checkpoint.root.name), torch.device("meta"):
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         model = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
         if (folder / "generation_config.json").exists():
             model.generation_config = transformers.GenerationConfig.from_pretrained(folder)

@@ -25,7 +25,7 @@ def choose(
     groups: dict[tuple[int, ...], dict[int, Request]] = defaultdict(dict)
     for number, ((*asked, begun), endings) in enumerate(choices):
         replies = (begun | {"content": begun["content"] + ending} for ending in endings)
-        whole = [prompter.encode([*asked, reply], None) for reply in replies]
+        whole = [prompter.encode([*asked, reply]) for reply in replies]
         shared = len(os.path.commonprefix(whole))  # noqa: RUF071
         tokens = tuple(token for each in whole for token in each[shared : shared + 1])
         if len(set(tokens)) < len(endings):

@@ -1,6 +1,5 @@
 """From a conversation to tokens, in the format that a checkpoint was trained on."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from witbench.harness.errors import UserError
 from witbench.harness.items import Item
+from witbench.harness.runs.prompts import CHAT, LEAD_IN, PLAIN, START, fill, in_braces, placeholders
 from witbench.systems.engine.reasoning import closing_mark
 from witbench.systems.local.chat_template import ChatTemplate, Turn
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-CHAT, PLAIN, LEAD_IN, START = "chat", "plain", "lead-in", "start"
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+__all__ = ["CHAT", "LEAD_IN", "PLAIN", "START", "Prompter", "missing_letters", "prompt_in"]
 
 
 @dataclass(frozen=True)
@@ -38,29 +37,25 @@ class Prompter:
     def chat(self) -> ChatTemplate:
         return ChatTemplate(self.tokenizer, self.template_options)
 
-    def encode(self, turns: Sequence[Turn], item: Item | None) -> tuple[int, ...]:
+    def encode(self, turns: Sequence[Turn]) -> tuple[int, ...]:
         if len(turns) > 1 and turns[-1]["role"] == "assistant":
             # The model is to go on with an answer that has been begun, so any reasoning is over.
-            prompt = self.encode(turns[:-1], item)
+            prompt = self.encode(turns[:-1])
             closing = closing_mark(str(self.tokenizer.decode(list(prompt[-16:])))) or ""
             return (*prompt, *self._encode_bare(closing + turns[-1]["content"]))
         if self.form == CHAT:
             # The template writes the special tokens itself.
             return self._encode_bare(self.chat.prompt(turns))
         texts = [turn["content"] for turn in turns]
-        # A solver that rewrote the prompt gets its own wording.
-        if item and texts[-1] == item.instruction:
-            bare = {PLAIN: item.plain, START: item.plain, LEAD_IN: item.lead_in or item.plain}
-            texts[-1] = bare[self.form] if self.form in bare else fill(self.form, item.parts)
         if self.form == START:
             texts[0] = f"{self.tokenizer.bos_token or self.tokenizer.eos_token}{texts[0]}"
         return self.encode_text("\n\n".join(texts))
 
     def encode_item(self, item: Item) -> tuple[int, ...]:
         """Encode an item's prompt as the task gives it, with no solver in between."""
-        parts = {"system": item.system, "user": item.instruction}
-        turns = [{"role": role, "content": text} for role, text in parts.items() if text]
-        return self.encode(turns, item)
+        parts = {"system": item.system, "user": prompt_in(self.form, item)}
+        turns = [{"role": role, "content": text} for role, text in parts.items()]
+        return self.encode(turns if item.system else turns[1:])
 
     def encode_text(self, text: str) -> tuple[int, ...]:
         encoded = self.tokenizer(text, verbose=False, return_special_tokens_mask=True)
@@ -77,15 +72,18 @@ class Prompter:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
 
 
-def fill(template: str, parts: Mapping[str, str]) -> str:
-    names = set(_PLACEHOLDER.findall(template))
-    if not names or not names <= parts.keys():
+def prompt_in(form: str, item: Item) -> str:
+    """Word an item in one of the forms that a `Prompter` has."""
+    bare = {PLAIN: item.plain, START: item.plain, LEAD_IN: item.lead_in or item.plain}
+    if form == CHAT or form in bare:
+        return bare.get(form, item.instruction)
+    if not (names := placeholders(form)) or not names <= item.parts.keys():
         raise UserError(
-            f"The prompt template {template!r} does not fit this task, whose parts are "
-            f"{', '.join(f'{{{name}}}' for name in parts)}. Set `prompt` to a template with "
-            "these, or to `chat` or `plain`."
+            f"The prompt template {form!r} does not fit this task, whose parts are "
+            f"{in_braces(item.parts)}. Set `prompt` to a template with these, or to `chat` or "
+            "`plain`."
         )
-    return _PLACEHOLDER.sub(lambda found: parts[found[1]], template)
+    return fill(form, item.parts)
 
 
 def missing_letters(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:

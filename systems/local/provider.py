@@ -13,21 +13,23 @@ from pydantic import ConfigDict, Field, ValidationError
 from witbench.harness.errors import UserError, invalid_fields, reporting_full_memory
 from witbench.harness.hashing import digest, digest_number
 from witbench.harness.inspect_glue import models_under_way, plain_errors, sample_state
-from witbench.harness.items import ENDINGS, find_cue
+from witbench.harness.items import ENDINGS, Item, find_cue
 from witbench.harness.models.batching import Batcher
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
 from witbench.harness.models.process import is_inspect_command, tune_process
 from witbench.harness.options import as_typed
+from witbench.harness.runs.prompts import CHAT, Variant
 from witbench.systems.engine.settings import MAX_ROWS, Decoding
 from witbench.systems.engine.vllm_client import Server
 from witbench.systems.local.backends import Backend, BackendOptions, StartedVllm, choose_backend
 from witbench.systems.local.choosing import Choice
-from witbench.systems.local.prompts import CHAT
 from witbench.systems.local.runner import Call, Runner
+from witbench.systems.local.wording import Wording
 from witbench.systems.provider import DECODING, Provider
 
 MAX_CHOICES = 1000
 
+_TEXTS = ("prompt", "prompt_of", "vllm_args")
 _under_test: WeakSet["Local"] = WeakSet()
 
 
@@ -38,6 +40,7 @@ class Options(BackendOptions):
 
     base: str | None = None
     prompt: str | None = None
+    prompt_of: str | None = None
     batch_size: int = Field(default=MAX_ROWS, ge=1)
     repetition_penalty: float | None = None
     no_repeat_ngram_size: int | None = None
@@ -81,6 +84,29 @@ class Local(Provider):
     def checkpoint(self) -> Checkpoint:
         return find_checkpoint(self.name, self.options.base)
 
+    @cached_property
+    def prompted_as(self) -> Checkpoint:
+        """The checkpoint whose prompt, chat template and system prompt this model gets."""
+        if not self.options.prompt_of:
+            return self.checkpoint
+        if self.options.prompt:
+            raise UserError("`prompt` and `prompt_of` both set the prompt. Leave one out.")
+        other = find_checkpoint(self.options.prompt_of.removeprefix("local/"))
+        if other.steps or self.checkpoint.steps:
+            raise UserError("A three-step checkpoint shares no prompt. Leave out `prompt_of`.")
+        return other
+
+    @cached_property
+    def _wording(self) -> Wording:
+        return Wording(self.prompted_as, self.options.prompt)
+
+    def reword(
+        self, messages: list[ChatMessage], item: Item, variant: Variant
+    ) -> list[ChatMessage]:
+        if self.checkpoint.steps:
+            return messages
+        return self._wording.reword(messages, item, variant)
+
     def fingerprint(self) -> str:
         return self._fingerprint_on(self._backend)
 
@@ -88,6 +114,8 @@ class Local(Provider):
         options = self.options.model_dump(
             exclude={"base", "batch_size", *BackendOptions.model_fields}, exclude_none=True
         )
+        if self.options.prompt_of:
+            options["prompt_of"] = self._wording.identity
         return digest(self.checkpoint.weights_hash, options, backend.identity)
 
     def check_settings(self, config: GenerateConfig) -> None:
@@ -212,7 +240,7 @@ class Local(Provider):
                 checkpoint,
                 self._backend,
                 options.batch_size,
-                options.prompt,
+                Wording(checkpoint) if step else self._wording,
                 options.template_options,
             )
         return self._runners[step]
@@ -224,7 +252,7 @@ def _show_tokens(count: int) -> None:
 
 
 def _parse_options(arguments: dict[str, Any]) -> Options:
-    texts = {n: as_typed(v) for n in ("prompt", "vllm_args") if type(v := arguments.get(n)) is list}
+    texts = {n: as_typed(v) for n in _TEXTS if type(v := arguments.get(n)) is list}
     try:
         return Options.model_validate(arguments | texts)
     except ValidationError as error:

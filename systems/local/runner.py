@@ -17,14 +17,16 @@ from inspect_ai.model import (
 from witbench.harness.answers import VERBATIM
 from witbench.harness.data.languages import LANGUAGES
 from witbench.harness.errors import UserError
-from witbench.harness.items import Cue, Item, Kind
+from witbench.harness.items import Cue, Item
 from witbench.harness.models.checkpoints import Checkpoint
+from witbench.harness.runs.prompts import CHAT, SENT
 from witbench.harness.terminal import tell
 from witbench.systems.engine.settings import Completion, Decoding, Request
 from witbench.systems.local.backends import Backend
 from witbench.systems.local.chat_template import Turn
 from witbench.systems.local.choosing import Choice, choose
-from witbench.systems.local.prompts import CHAT, LEAD_IN, PLAIN, Prompter, missing_letters
+from witbench.systems.local.prompts import Prompter, missing_letters
+from witbench.systems.local.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,13 @@ class Runner:
         checkpoint: Checkpoint,
         backend: Backend,
         max_rows: int,
-        form: str | None,
+        wording: Wording,
         template_options: Mapping[str, Any],
     ) -> None:
         self._engine, self._about = backend.engine(checkpoint, max_rows), backend.about
-        self._form = form or (checkpoint.manifest.prompt if checkpoint.manifest else None)
+        self._form_for = wording.form_for
+        if wording.checkpoint is not checkpoint:
+            self._engine.tokenizer.chat_template = wording.chat_template
         self._template_options, self._has_warned = template_options, False
         self._missing = {
             code: missing_letters(self._engine.tokenizer, language.letters)
@@ -68,7 +72,7 @@ class Runner:
         }
         prompts, groups = [], defaultdict(list)
         for number, (call, form) in enumerate(zip(calls, forms, strict=True)):
-            prompts.append(prompters[form].encode(call.turns, call.item))
+            prompts.append(prompters[form].encode(call.turns))
             is_base_model = call.item is not None and form != CHAT and not self._engine.is_seq2seq
             changes: dict[str, Any] = {"single_line": is_base_model}
             if call.continues and self._engine.is_seq2seq:
@@ -104,10 +108,10 @@ class Runner:
 
     def _begun(self, call: Call, form: str) -> str | None:
         """Give the answer's first words, if the prompt ends with them and the model goes on."""
-        item = call.item
+        first_words = call.item.first_words if call.item else ""
         goes_on = form != CHAT and not self._engine.is_seq2seq
-        asked_as_is = item and call.turns[-1]["content"] == item.instruction
-        return (item.first_words or None) if item and goes_on and asked_as_is else None
+        is_begun = first_words and goes_on and call.turns[-1]["content"].endswith(first_words)
+        return first_words if is_begun else None
 
     def choose(self, choices: Sequence[Choice]) -> list[str | None]:
         if self._engine.is_seq2seq:
@@ -115,23 +119,6 @@ class Runner:
         form = self._form_for(None)
         prompter = Prompter(self._engine.tokenizer, form, template_options=self._template_options)
         return choose(self._engine.generate, prompter, choices)
-
-    def _form_for(self, item: Item | None) -> str:
-        if self._form:
-            return self._form
-        if not self._engine.is_seq2seq:
-            return CHAT if self._engine.tokenizer.chat_template else LEAD_IN
-        # T5 learnt translation under a prefix, which its configuration names.
-        tasks = getattr(self._engine.config, "task_specific_params", None) or {}
-        translates = item and item.kind is Kind.TRANSLATION
-        if not (item and translates and any("translation" in t for t in tasks)):
-            return PLAIN
-        if not (translation := tasks.get(f"translation_en_to_{item.language}")):
-            raise UserError(
-                f"This model names no prefix for translating into `{item.language}`. Give its "
-                "prompt with `-M prompt=plain`, or as a template with {source}."
-            )
-        return f"{translation['prefix']}{{source}}"
 
     def _output(
         self, prompt: tuple[int, ...], completions: list[Completion], form: str, item: Item | None
@@ -152,6 +139,7 @@ class Runner:
             metadata={
                 VERBATIM: form != CHAT,
                 "prompt_form": form,
+                SENT: self._engine.tokenizer.decode(list(prompt)),
                 **self._about,
                 "missing_letters": missing,
             },

@@ -177,7 +177,7 @@ def test_local_beams_grow_from_the_best_so_far(save_model, evaluate):
 
 def test_a_begun_answer_follows_the_prompt_and_keeps_its_spaces(tokenizer, t5_tokenizer):
     turns = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": " It is"}]
-    assert tokenizer.decode(Prompter(tokenizer, "plain").encode(turns, None)) == "<s>Why? It is"
+    assert tokenizer.decode(Prompter(tokenizer, "plain").encode(turns)) == "<s>Why? It is"
     *prompt, word, stop = t5_tokenizer.encode("It is so.", add_special_tokens=False)
     for token, text in ((word, " so"), (stop, ".")):
         done = Completion(t5_tokenizer.decode([token]), (token,), "stop")

@@ -195,5 +195,5 @@ def test_a_templates_options_are_honoured_or_refused(scripted, reply):
 def test_an_answer_that_is_continued_is_past_its_reasoning():
     tokenizer = word_tokenizer(THINKING, plain=["<think>", "</think>"])
     turns = [{"role": "user", "content": "why"}, {"role": "assistant", "content": "steam"}]
-    prompt = tokenizer.decode(Prompter(tokenizer, "chat").encode(turns, None))
+    prompt = tokenizer.decode(Prompter(tokenizer, "chat").encode(turns))
     assert prompt.endswith("bot <think> </think> steam")
