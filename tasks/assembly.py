@@ -59,7 +59,7 @@ def build(
         check_name(name, str(model))
     scorers = scorers_named(names, definition.name, **given)
     variant, prompting = variant_for(benchmark, items, **asked)
-    worded = [prompted(item, variant) for item in items]
+    worded = list(prompted(items, variant))
     benchmark.options |= {"scorers": names, **given, **prompting}
     benchmark.default_settings = default_settings(model, definition.decoding)
     benchmark.server = _server(model)

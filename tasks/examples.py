@@ -1,6 +1,6 @@
 """The examples of a few-shot prompt, which are never test items and never near one."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,9 +29,13 @@ class Examples:
 
 
 def draw_examples(
-    benchmark: Benchmark, items: Sequence[Item], count: int, given: str | None, parts: Set[str]
+    benchmark: Benchmark,
+    items: Sequence[Item],
+    count: int,
+    given: str | None,
+    fits: Callable[[Item], bool],
 ) -> Examples:
-    """Take the first rows that have an answer and the template's `parts`, and are no test items.
+    """Take the first rows that have an answer, fit the prompt and are not near a test item.
 
     Every item gets the same ones, and a larger count adds to those of a smaller.
     """
@@ -41,9 +45,8 @@ def draw_examples(
         pool = _read(benchmark, benchmark.options["data"], "train")
     else:
         pool = _built_in(benchmark, items[0])
-    answered = [each for each in pool.items if any(each.references[:1])]
-    fitting = [each for each in answered if parts <= each.parts.keys()][:CANDIDATES]
-    usable = _away_from(fitting, items)
+    fitting = [each for each in pool.items if any(each.references[:1]) and fits(each)]
+    usable = _away_from(fitting[:CANDIDATES], items)
     if len(usable) < count:
         raise UserError(
             f"`shots` is {count}, but {pool.label} has only {len(usable)} rows with an answer that "

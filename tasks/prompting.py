@@ -1,8 +1,8 @@
 """`-T prompt=`, `-T shots=` and `-T name=`, which every task takes."""
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,9 @@ from witbench.tasks.examples import draw_examples
 
 MAX_SHOTS = 100
 
+_UNCHANGED = "{instruction}"
 _LIKE_A_PATH = re.compile(r"[!-~]+|.*\.[a-z]{1,8}", re.IGNORECASE)
+"""One word of ASCII, or a line that ends in a file's extension."""
 
 
 def variant_for(
@@ -41,66 +43,67 @@ def variant_for(
         raise UserError("`examples` needs `shots`. Say how many of them the prompt shows.")
     variant, options = Variant(), dict[str, Any]()
     if prompt:
-        file = _file_of(prompt)
-        variant.template = read_text(file).strip() if file else prompt
-        variant.file, options["prompt"] = file and file.name, str(file or prompt)
-        _require_input(variant.template, items)
+        variant.template = options["prompt"] = prompt
+        # By its looks alone, so that a misspelt file name is never sent as the prompt.
+        if _LIKE_A_PATH.fullmatch(prompt) and not placeholders(prompt):
+            file = workspace.user_path(prompt)
+            variant.template, variant.file, options["prompt"] = _read(file), file.name, str(file)
+        _require_fit(variant.template, items)
     if shots:
-        parts = placeholders(variant.template or "") - {"instruction"}
-        drawn = draw_examples(benchmark, items, shots, examples, parts)
+        fits = partial(_fits, variant.template or _UNCHANGED)
+        drawn = draw_examples(benchmark, items, shots, examples, fits)
         variant.examples, variant.source = drawn.items, drawn.label
         options |= {"shots": shots} | ({"examples": drawn.source} if examples else {})
     return variant, options
 
 
-def _file_of(prompt: str) -> Path | None:
-    """A misspelt file name must not be sent as the prompt."""
-    if placeholders(prompt) or "\n" in prompt:
-        return None
-    # `os.path` answers no to a text that is too long for a name, where `Path` raises.
-    if os.path.isfile(workspace.STARTED_IN / prompt) or _LIKE_A_PATH.fullmatch(prompt):  # noqa: PTH113
-        if not os.path.isfile(path := workspace.user_path(prompt)):  # noqa: PTH113
-            raise UserError(
-                f"There is no prompt file {path}. Give a text file, or a template such as "
-                '"Be brief. {instruction}".'
-            )
-        return path
-    return None
+def _read(file: Path) -> str:
+    try:
+        return read_text(file).strip()
+    except UserError as error:
+        raise UserError(
+            f'{error} `prompt` is a text file, or a template such as "Be brief. {{instruction}}".'
+        ) from None
 
 
-def _require_input(template: str, items: Sequence[Item]) -> None:
-    named = placeholders(template)
-    for item in items:
-        parts = _parts(item)
-        fill(template, parts)
-        if item.plain and not any(parts[name] for name in named):
-            filled = {name: text for name, text in parts.items() if text}
-            raise UserError(
-                f"The prompt leaves out the input of item {item.id}. Add one of: "
-                f"{in_braces(filled)}."
-            )
+def _fits(template: str, item: Item) -> bool:
+    """Tell whether the item has all the parts named, and they bring in some of its input."""
+    named, parts = placeholders(template), _parts(item)
+    return named <= parts.keys() and (not item.plain or any(parts[name] for name in named))
+
+
+def _require_fit(template: str, items: Sequence[Item]) -> None:
+    if item := next((item for item in items if not _fits(template, item)), None):
+        fill(template, _parts(item))  # It refuses a part that the task does not have.
+        filled = {name: text for name, text in _parts(item).items() if text}
+        raise UserError(
+            f"The prompt leaves out the input of item {item.id}. Add one of: {in_braces(filled)}."
+        )
 
 
 def _parts(item: Item) -> Mapping[str, str]:
     return {**item.parts, "instruction": item.instruction}
 
 
-def prompted(item: Item, variant: Variant) -> tuple[Item, Sample]:
-    """Word an item as the variant says. Each example is a turn of the user and a reply.
+def prompted(items: Sequence[Item], variant: Variant) -> Iterator[tuple[Item, Sample]]:
+    """Word each item as the variant says. An example is a turn of the user and a reply.
 
-    The item's instruction becomes all of these, so that to give any of them back is copying.
+    The item's instruction becomes all the turns, so that to give any of them back is copying.
     """
     if variant.is_empty:
-        return item, item.to_sample()
-    template = variant.template or "{instruction}"
-    turns: list[ChatMessage] = []
+        yield from ((item, item.to_sample()) for item in items)
+        return
+    template, record = variant.template or _UNCHANGED, variant.model_dump(mode="json")
+    shown: list[ChatMessage] = []
     for example in variant.examples:
-        turns.append(ChatMessageUser(content=fill(template, _parts(example))))
-        turns.append(ChatMessageAssistant(content=example.references[0]))
-    turns.append(ChatMessageUser(content=fill(template, _parts(item))))
-    item = item.model_copy(update={"instruction": "\n\n".join(turn.text for turn in turns)})
-    sample = item.to_sample()
-    if variant.examples:
-        sample.input = [ChatMessageSystem(content=item.system), *turns] if item.system else turns
-    sample.metadata = {**(sample.metadata or {}), VARIANT: variant.model_dump(mode="json")}
-    return item, sample
+        shown.append(ChatMessageUser(content=fill(template, _parts(example))))
+        shown.append(ChatMessageAssistant(content=example.references[0]))
+    for item in items:
+        turns = [*shown, ChatMessageUser(content=fill(template, _parts(item)))]
+        worded = item.model_copy(update={"instruction": "\n\n".join(turn.text for turn in turns)})
+        sample = worded.to_sample()
+        if shown:
+            system = [ChatMessageSystem(content=item.system)] if item.system else []
+            sample.input = [*system, *turns]
+        sample.metadata = {**(sample.metadata or {}), VARIANT: record}
+        yield worded, sample

@@ -114,3 +114,11 @@ def test_a_comparison_asks_it_anew(service, witbench):
     for billed in (2, 4):
         assert witbench("compare", "control/echo", "deepl/default", *given)[0] == 0
         assert len(service.billed) == billed
+
+
+def test_it_is_logged_as_reading_the_source_and_refuses_a_prompt(service, translate):
+    assert [
+        sample.input for sample in translate("deepl/default", limit=1).samples
+    ] == service.billed
+    log = translate("deepl/default", options={"shots": 1}, limit=1)
+    assert "Leave out `prompt` and `shots`" in log.error.message
