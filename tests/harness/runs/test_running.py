@@ -179,9 +179,9 @@ def test_a_pinned_ranker_goes_by_its_revision(monkeypatch):
 def test_the_folders_of_the_first_release_are_found():
     plan, folder = plan_folder(model="control/echo")
     parts = [plan.task.version, plan.spec.model_dump(), str(plan.model), None]
-    assert (
-        folder.name == f"punchline-control-echo-{digest([*parts, plan.system.model_dump()], None)}"
-    )
+    system = {"model": "control/echo", "model_args": {}, "base_url": None}
+    system |= {"solver": None, "solver_args": {}}
+    assert folder.name == f"punchline-control-echo-{digest([*parts, system], None)}"
 
 
 def test_only_the_items_of_an_outage_are_asked_again(ensure, serve, monkeypatch):
