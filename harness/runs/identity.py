@@ -16,6 +16,7 @@ from inspect_ai.model import Model
 
 from witbench.harness import workspace
 from witbench.harness.benchmarks import Benchmark
+from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import address_of, is_own_host
 from witbench.harness.items import Item
@@ -85,7 +86,7 @@ def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> 
     chosen = {k: v for k, v in settings.items() if unnamed.get(k) != v}
     # Earlier logs name a provider's own host too.
     server = None if is_own_host(log.eval.model, benchmark.server or "") else benchmark.server
-    asked = [prompting, settings, arguments, solvers]
+    asked: list[object] = [prompting, settings, arguments, solvers]
     asked += [] if variant.is_empty else [variant.template, variant.examples_hash]
     # The last call of a solver need not be the one that put the item.
     sent = None if solvers else (first.output.metadata or {}).get(SENT)
@@ -142,6 +143,8 @@ class Plan:
 
     def folder(self, options: dict[str, Any]) -> Path:
         """Name the folder of logs by all that decides them, with these as the task's options."""
+        if unheeded := [n for n, value in self.system.prompting.items() if options.get(n) != value]:
+            raise UserError(f"Here `{unheeded[0]}` is an option of the task. Give it with -T.")
         spec = self.spec.model_dump(include=set(TaskSpec.model_fields)) | options
         # The options of the prompt are among the task's, but for the name, which decides nothing.
         system = self.system.model_dump(exclude={*TRANSPORT_SETTINGS, *PROMPT_OPTIONS})

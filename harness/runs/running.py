@@ -142,7 +142,7 @@ def ensure_run(
             for path, status in stored.items():
                 if served and status != "started":
                     _invalidate_outages(path)
-            run = scored_as_now(_named(_evaluate(plan, folder, display), system.name), task)
+            run = scored_as_now(_evaluate(plan, folder, display), task)
             # Inspect keeps the log of a killed process, not knowing that it has ended.
             for path, status in stored.items():
                 if status == "started" and path != run.log:
@@ -171,7 +171,6 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
         model=plan.model,
         solver=solver_of(system),
         log_dir=str(folder),
-        metadata={NAME: system.name} if system.name else None,
         display=display,
         retry_attempts=0,
         retry_immediate=False,
@@ -181,11 +180,11 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
     )
     raise_if_failed(log)
     # The location of a log that was already there is a URL.
-    return folder / Path(log.location).name
+    return _named(folder / Path(log.location).name, system.name)
 
 
 def _named(path: Path, name: str | None) -> Path:
-    """Give a stored log the system's present name, so that a new name costs no new outputs."""
+    """Give a finished log the system's present name, so that a new one costs no new outputs."""
     with reading(path):
         if (read_eval_log(path, header_only=True).eval.metadata or {}).get(NAME) == name:
             return path

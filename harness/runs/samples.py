@@ -24,7 +24,7 @@ ASK_AGAIN = "ask_again"
 
 class _Metadata(BaseModel):
     witbench: Item
-    variant: dict[str, Any] = Field(default={}, alias=VARIANT)
+    variant: dict[str, Any] = Field(default={}, validation_alias=VARIANT)
 
 
 class _Score(BaseModel):

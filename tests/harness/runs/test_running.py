@@ -219,3 +219,8 @@ def test_a_damaged_log_is_named(ensure):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(UserError, match=path.name):
         ensure(scorers="none")
+
+
+def test_a_plan_whose_task_lacks_the_systems_prompt_is_refused():
+    with pytest.raises(UserError, match="`shots` is an option of the task"):
+        plan_folder(model="control/echo", shots=2)
