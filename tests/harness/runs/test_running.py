@@ -179,9 +179,9 @@ def test_a_pinned_ranker_goes_by_its_revision(monkeypatch):
 def test_the_folders_of_the_first_release_are_found():
     plan, folder = plan_folder(model="control/echo")
     parts = [plan.task.version, plan.spec.model_dump(), str(plan.model), None]
-    assert (
-        folder.name == f"punchline-control-echo-{digest([*parts, plan.system.model_dump()], None)}"
-    )
+    system = {"model": "control/echo", "model_args": {}, "base_url": None}
+    system |= {"solver": None, "solver_args": {}}
+    assert folder.name == f"punchline-control-echo-{digest([*parts, system], None)}"
 
 
 def test_only_the_items_of_an_outage_are_asked_again(ensure, serve, monkeypatch):
@@ -219,3 +219,8 @@ def test_a_damaged_log_is_named(ensure):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(UserError, match=path.name):
         ensure(scorers="none")
+
+
+def test_a_plan_whose_task_lacks_the_systems_prompt_is_refused():
+    with pytest.raises(UserError, match="`shots` is an option of the task"):
+        plan_folder(model="control/echo", shots=2)
