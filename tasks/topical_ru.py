@@ -15,8 +15,8 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import active_model
 from witbench.harness.items import Item, Kind
-from witbench.harness.models.manifest import manifest_of
 from witbench.harness.options import checked
+from witbench.harness.runs.prompts import prompt_manifest
 from witbench.harness.tables.text_files import read_text
 from witbench.tasks import topical
 from witbench.tasks.assembly import build, skipped_note
@@ -83,7 +83,7 @@ def system_text(choice: bool | str) -> str:
 
 
 def _system_for(model: Model | None, choice: bool | str | None = None) -> str:
-    manifest = manifest_of(model)
+    manifest = prompt_manifest(model)
     if choice is None and manifest and manifest.task == TOPICAL_RU.name:
         return manifest.system_prompt
     return system_text(True if choice is None else choice)

@@ -16,6 +16,7 @@ from witbench.harness import workspace
 from witbench.harness.commands.cli import app
 from witbench.harness.inspect_glue import load_plugins, registry_lookup
 from witbench.harness.measures import SCORERS, scoring_options
+from witbench.harness.options import PROMPT_OPTIONS
 from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.systems.local.provider import Options
 
@@ -50,7 +51,7 @@ def check_inspect(words):
         ]:
             factory = registry_lookup(kind, f"witbench/{Path(name).stem}")
             known = inspect.signature(factory).parameters.keys() | scoring_options().keys()
-            assert names(options) <= known
+            assert names(options) <= known | PROMPT_OPTIONS.keys()
         if given["model"].startswith("local/"):
             assert names(given["m"]) <= Options.model_fields.keys()
 

@@ -27,7 +27,7 @@ def attempt(spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: 
     runs, failed = [], []
     display: DisplayType = "rich" if live and sys.stdout.isatty() else "none"
     for system in systems:
-        name, started = " + ".join(filter(None, [system.model, system.solver])), datetime.now(UTC)
+        name, started = system.label, datetime.now(UTC)
         try:
             done = ensure_run(spec, task, system, display)
             if done.outage:

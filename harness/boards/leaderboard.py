@@ -22,7 +22,7 @@ from witbench.harness.measures import SCORERS, Measure
 from witbench.harness.ratings.analysis.board import RatedColumn, rated
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL
 from witbench.harness.runs.logs import Run
-from witbench.harness.runs.systems import System
+from witbench.harness.runs.systems import System, prompt_notes
 from witbench.harness.statistics import estimate
 
 LEAKED_PERCENT = 2
@@ -67,6 +67,8 @@ def build_board(
     overall = [each.name for each in ratings if each.question in (FUNNINESS, SUCCESSFUL)]
     beside = dict.fromkeys([ARENA, benchmark.ranking, *benchmark.beside, *overall])
     remarks = dict.fromkeys(remark for run in runs for remark in _remarks(run))
+    systems = {row.system: run.system for row, run in zip(rows, runs, strict=True)}
+    notes = [*notes, *prompt_notes(systems)]
     unused = _RATED_IN_PART if overall and eligible and not by_people else ""
     return Board(
         task=benchmark.task,

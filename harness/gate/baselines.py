@@ -17,6 +17,7 @@ from witbench.harness.gate.profiles import Figure, Profile
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.measures import Array, known_measures
+from witbench.harness.runs.prompts import placeholders
 from witbench.harness.tables.reading import MAX_BYTES
 from witbench.harness.tables.text_files import read_text
 
@@ -155,7 +156,9 @@ def _as_text(stored: _Stored) -> str:
 
 def _are_paths(value: Any) -> bool:
     listed = value if isinstance(value, list) else [value]
-    return bool(listed) and all(isinstance(v, str) and Path(v).is_absolute() for v in listed)
+    # A template such as "/no_think {instruction}" is no path.
+    paths = [isinstance(v, str) and Path(v).is_absolute() and not placeholders(v) for v in listed]
+    return bool(paths) and all(paths)
 
 
 def _each(change: Callable[[str], str], paths: list[str] | str) -> list[str] | str:

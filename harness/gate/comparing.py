@@ -24,6 +24,7 @@ from witbench.harness.gate.sides import Side
 from witbench.harness.measures import direction
 from witbench.harness.runs.frames import run_frame
 from witbench.harness.runs.logs import Run
+from witbench.harness.runs.systems import prompt_notes
 from witbench.harness.statistics import holm, paired
 from witbench.harness.tables.writing import Block, Report, table
 
@@ -65,6 +66,8 @@ def compare_report(
         notes.append(f"Only one of the runs has {', '.join(unpaired)}.")
     if not (a.run and b.run):
         notes.append("A baseline file holds no outputs, so none are shown.")
+    else:
+        notes += prompt_notes({"A": a.run.system, "B": b.run.system})
     blocks: list[Block] = [f"A: {describe(a.profile)}", f"B: {describe(b.profile)}"]
     blocks += [
         table(map(_cells, found)),
