@@ -1,7 +1,7 @@
 """`witbench check` and `witbench baseline`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -13,11 +13,13 @@ from witbench.harness.errors import UserError, first_line
 from witbench.harness.gate import graded
 from witbench.harness.gate.baselines import is_baseline, load_baseline, save_baseline
 from witbench.harness.gate.checking import check_report
+from witbench.harness.gate.looks import MAX_SAMPLES
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.profiles import check_metric
 from witbench.harness.gate.reports import describe, summary_path
-from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES, resolve
-from witbench.harness.gate.verdicts import ALPHA
+from witbench.harness.gate.sequential import look_at
+from witbench.harness.gate.sides import resolve
+from witbench.harness.gate.verdicts import ALPHA, settles
 from witbench.harness.measures import known_measures
 from witbench.harness.tables.writing import Report
 from witbench.harness.terminal import JsonFlag, tell
@@ -41,7 +43,8 @@ def check(
     """Fail if a candidate is worse than a baseline.
 
     Exits with 0 for a pass, 1 for a regression, 2 for bad input or any other error, and 3 when
-    more samples are needed. A model that samples is run for about 1,200 of them.
+    more samples are needed. A model that samples is run until the verdict is in, for 150 to about
+    3,600 of them, unless --epochs fixes their number.
 
     Args:
         candidate: A log, a baseline file or a model, such as local/NAME.
@@ -61,14 +64,18 @@ def check(
         elif ARENA in margins:
             raise UserError(f"`{ARENA}` needs a grader. Give --grader MODEL.")
         sources = [(baseline, baseline_args), (candidate, options.model_args)]
-        old, new = resolve(sources, options, SAMPLES)
+        # An arena has rounds of its own, on outputs that are all there.
+        with closing(look_at(sources, options, once=bool(grader))) as looks:
+            for look, old, new in looks:
+                if not grader:
+                    margins = margins or _margins([old.profile.benchmark.ranking], margin)
+                if look.is_last or settles(look, old.profile, new.profile, margins, alpha):
+                    break
         votes = None
         if grader:
             own = margins.pop(ARENA, margin or graded.MARGIN)
             votes = graded.grade(grader, old, new, own, alpha, tests=1 + len(margins))
-        else:
-            margins = margins or _margins([old.profile.benchmark.ranking], margin)
-        report = check_report(old.profile, new.profile, margins, alpha, votes)
+        report = check_report(old.profile, new.profile, margins, alpha, votes, look)
         workspace.write_atomically(path, report.as_markdown())
         report.show(as_json)
         return _STATUS[report.content["verdict"]]
@@ -94,7 +101,7 @@ def baseline(
     # A broken file is saved again too.
     with suppress(UserError):
         earlier = load_baseline(path).benchmark if path.exists() else None
-    (side,) = resolve([(source, options.model_args)], options, BASELINE_SAMPLES, earlier)
+    (side,) = resolve([(source, options.model_args)], options, MAX_SAMPLES, earlier)
     if side.run and not side.run.scores:
         raise UserError(f"{source} has no scores. Score it with `inspect score` first.")
     save_baseline(side.profile, path)

@@ -9,9 +9,10 @@ from witbench.harness import workspace
 from witbench.harness.arena.grader import Grading, opened_grader
 from witbench.harness.gate.comparing import compare_report
 from witbench.harness.gate.graded import require_outputs
+from witbench.harness.gate.looks import SAMPLES
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.reports import summary_path
-from witbench.harness.gate.sides import SAMPLES, resolve
+from witbench.harness.gate.sides import resolve
 from witbench.harness.terminal import JsonFlag
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from witbench.harness.arena.grader import ARENA
 from witbench.harness.arena.rendering import arena_blocks
 from witbench.harness.gate.graded import Graded, more_matches
+from witbench.harness.gate.looks import ONLY_LOOK, Look
 from witbench.harness.gate.planning import Need, need
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.gate.reports import (
@@ -30,8 +31,9 @@ def check_report(
     margins: Mapping[str, float],
     alpha: float,
     graded: Graded | None = None,
+    look: Look = ONLY_LOOK,
 ) -> Report:
-    findings = judge(baseline, candidate, margins, alpha, graded.finding if graded else None)
+    findings = judge(baseline, candidate, margins, alpha, graded.finding if graded else None, look)
     verdict = overall(findings)
     deciding = [
         f for f in findings if f.verdict == verdict and (verdict != "pass" or not f.collapse)
@@ -42,6 +44,7 @@ def check_report(
     needed = max(needs, key=lambda each: (each.epochs is None, each.more_samples), default=None)
     notes = [*_notes(findings, baseline, candidate), *optimised_notes([baseline, candidate])]
     notes += [*of_arena, *graded.notes] if graded else []
+    notes += [_stopped(look, verdict)] * (look.looks > 1)
     return Report(
         f"{verdict.capitalize()}: {baseline.items}",
         [
@@ -58,6 +61,8 @@ def check_report(
             "verdict": verdict,
             "signature": baseline.signature,
             "alpha": alpha,
+            "look": look.number,
+            "looks": look.looks,
             "baseline": about(baseline),
             "candidate": about(candidate),
             "findings": [asdict(finding) for finding in findings],
@@ -90,6 +95,12 @@ def _reason(finding: Finding) -> str:
     if finding.verdict == "regression":
         return f"{moved}, a significant loss."
     return f"{moved}: no loss is shown, but one of more than {margin} is not ruled out."
+
+
+def _stopped(look: Look, verdict: str) -> str:
+    items = f", on the first {look.items:,} items" * look.is_partial
+    bias = " Stopping early tends to overstate a loss." * (look.is_early and verdict != "pass")
+    return f"It stopped at look {look.number} of {look.looks}{items}; α covers them all.{bias}"
 
 
 def _advice(needed: Need, baseline: Profile, candidate: Profile) -> str:

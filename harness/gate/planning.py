@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from scipy.special import ndtri
 
+from witbench.harness.gate.looks import MAX_EPOCHS
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.gate.verdicts import COLLAPSE_SHARE, Finding, at_stake
 
 POWER = 0.8
-MAX_EPOCHS = 30
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A run reduced to the numbers that a paired test needs, with none of its text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -76,6 +76,16 @@ class Profile:
     def repeats(self, other: "Profile") -> bool:
         """Tell whether the outputs are the very same, in the epochs that both have."""
         return all(a == b for a, b in zip(self.epoch_hashes, other.epoch_hashes, strict=False))
+
+    def first(self, items: int, signature: str) -> "Profile":
+        """Keep the first items, which have that signature.
+
+        An output is fresh or not by the outputs before it alone, so these rows are those of a
+        run that had no more items.
+        """
+        cut = {n: replace(f, by_item=f.by_item[:items]) for n, f in self.figures.items()}
+        figures = {name: figure for name, figure in cut.items() if not np.isnan(figure.value)}
+        return replace(self, signature=signature, positions=self.positions[:items], figures=figures)
 
 
 def profile_of(run: Run) -> Profile:

@@ -1,9 +1,7 @@
 """The runs behind a command's arguments: logs, baseline files, and models that are run for it."""
 
-import math
-import sys
+import itertools
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +11,16 @@ from witbench.harness import workspace
 from witbench.harness.benchmarks import DEFAULT_TASK, Benchmark
 from witbench.harness.errors import UserError
 from witbench.harness.gate.baselines import is_baseline, load_baseline
+from witbench.harness.gate.growing import (
+    GrowingRun,
+    first_samples,
+    meant_signature,
+    progress,
+    refuse_outage,
+)
+from witbench.harness.gate.looks import epochs_for
 from witbench.harness.gate.options import Generation, Pairs
-from witbench.harness.gate.planning import MAX_EPOCHS
 from witbench.harness.gate.profiles import Profile, profile_of
-from witbench.harness.gate.randomness import will_sample
 from witbench.harness.inspect_glue import signature_of
 from witbench.harness.items import KEY, Item
 from witbench.harness.models.hub import model_folder, weight_files
@@ -28,12 +32,6 @@ from witbench.harness.runs.rescoring import with_wit
 from witbench.harness.runs.running import build_task, ensure_run
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.harness.runs.upgrades import CHANGED_SCORERS, RANKING
-from witbench.harness.terminal import tell
-
-SAMPLES = 1200
-"""How many outputs are drawn from a model that samples, unless the user gives the epochs."""
-BASELINE_SAMPLES = 3600
-"""A baseline file is made once, and its sampling noise is then part of every check."""
 
 
 @dataclass(frozen=True)
@@ -45,16 +43,25 @@ class Side:
     """The whole run, which a baseline file does not hold."""
 
 
+Source = tuple[str, Pairs]
+"""An argument that names a run, and the model arguments that go with it."""
+
+
 def resolve(
-    sources: Sequence[tuple[str, Pairs]],
-    options: Generation,
-    samples: int,
-    usual: Benchmark | None = None,
+    sources: Sequence[Source], options: Generation, samples: int, usual: Benchmark | None = None
 ) -> list[Side]:
-    """Load or run each source, which comes with its model arguments.
+    """Load or run each source. A model that samples is run for about so many samples.
 
     Models are run on the items of a stored run, or else on the `usual` task with its options.
     """
+    found = find_sides(sources, options, usual)
+    return on_same_items([whole_side(each, options.epochs, samples) for each in found])
+
+
+def find_sides(
+    sources: Sequence[Source], options: Generation, usual: Benchmark | None = None
+) -> list[Side | GrowingRun]:
+    """Load the stored runs, and set up those of the models, which are not yet run."""
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
     files = [each.profile for each in found if isinstance(each, Side) and not each.run]
     # A baseline file from before `wit` has no outputs to score, so it pairs only with old scores.
@@ -65,8 +72,8 @@ def resolve(
     for (source, given), each in zip(sources, found, strict=True):
         if isinstance(each, Side) and (given or (not systems and options != Generation())):
             raise UserError(f"{source} is a finished run. Leave out the options for running one.")
-        if isinstance(each, Side):
-            _refuse_outage(each)
+        if isinstance(each, Side) and each.run:
+            refuse_outage(each.run)
     if not systems:
         return [each for each in found if isinstance(each, Side)]
     if stored:
@@ -75,19 +82,32 @@ def resolve(
         task = build_task(spec := options.task_spec(usual.task, usual.options))
     else:
         task = build_task(spec := options.task_spec(trained_for(systems[-1].model)))
-    return [
-        each if isinstance(each, Side) else _generated(each, spec, task, options.epochs, samples)
-        for each in found
-    ]
+    return [each if isinstance(each, Side) else GrowingRun(spec, task, each) for each in found]
 
 
-def _refuse_outage(side: Side) -> None:
-    """Refuse a run with many failed requests, which would fake a regression or hide one."""
-    if side.run and side.run.outage:
-        raise UserError(
-            f"The server of {side.run.system.model} {side.run.outage}. Check the server and the "
-            "account, and run it again."
-        )
+def whole_side(side: Side | GrowingRun, epochs: int | None, samples: int) -> Side:
+    """Run a model on all the items, for the given epochs or else for about so many samples."""
+    if isinstance(side, Side):
+        return side
+    usual = epochs_for(samples, side.items) if side.samples else 1
+    with side:
+        return side_of(side.up_to(side.items, epochs or usual))
+
+
+def side_of(run: Run) -> Side:
+    return Side(profile_of(run), run)
+
+
+def on_same_items(sides: Sequence[Side]) -> list[Side]:
+    """If a check stopped one run before its last item, cut the other at the same place."""
+    for short, whole in itertools.permutations(sides, 2):
+        if short.run and meant_signature(short.run) == whole.profile.signature:
+            items, signature = len(short.profile.positions), short.profile.signature
+            if items < len(whole.profile.positions):
+                run = whole.run and first_samples(whole.run, items, max(whole.run.epochs))
+                cut = side_of(run) if run else Side(whole.profile.first(items, signature))
+                return [cut if side is whole else side for side in sides]
+    return list(sides)
 
 
 def trained_for(model: str) -> str:
@@ -97,12 +117,8 @@ def trained_for(model: str) -> str:
 
 
 def run_side(spec: TaskSpec, task: Task, system: SystemSpec) -> Side:
-    """Run a system. A served one is always asked anew: a change in it is what a check is for."""
-    # Inspect shows its progress on standard output, which must hold only the result when piped.
-    live = sys.stdout.isatty()
-    with redirect_stdout(sys.stdout if live else sys.stderr):
-        run = ensure_run(spec, task, system, "rich" if live else "plain", anew=True)
-    return Side(profile_of(run), run)
+    with progress() as display:
+        return side_of(ensure_run(spec, task, system, display))
 
 
 def _stored(source: str) -> Side | None:
@@ -120,15 +136,14 @@ def _stored(source: str) -> Side | None:
             f"{path} is neither a log nor a baseline file. Give a checkpoint as its folder, and "
             "outputs that were made elsewhere as `replay/NAME -M file=PATH`."
         )
-    run = read_run(path)
-    return Side(profile_of(run), run)
+    return side_of(read_run(path))
 
 
 def _with_wit(side: Side | SystemSpec) -> Side | SystemSpec:
     if isinstance(side, SystemSpec) or not side.run:
         return side
     run = with_wit(side.run, CHANGED_SCORERS)
-    return side if run is side.run else Side(profile_of(run), run)
+    return side if run is side.run else side_of(run)
 
 
 def _model(source: str) -> str:
@@ -178,15 +193,3 @@ def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
     elif len(items) < len(everything):
         spec.limit = len(items)
     return spec, task
-
-
-def _generated(
-    system: SystemSpec, spec: TaskSpec, task: Task, epochs: int | None, samples: int
-) -> Side:
-    items = len(spec.sample_ids or task.dataset[: spec.limit])
-    if epochs is None:
-        epochs = min(MAX_EPOCHS, math.ceil(samples / items)) if will_sample(system, task) else 1
-    tell(f"{spec.name}: {system.model}, {items:,} items × {epochs}")
-    side = run_side(spec.model_copy(update={"epochs": epochs}), task, system)
-    _refuse_outage(side)
-    return side

@@ -7,8 +7,10 @@ from typing import Literal
 from scipy.special import stdtrit
 
 from witbench.harness.errors import UserError
+from witbench.harness.gate.looks import ONLY_LOOK, Look
 from witbench.harness.gate.profiles import Profile, shared_figures
 from witbench.harness.measures import direction, known_measures
+from witbench.harness.runs.systems import is_served
 from witbench.harness.statistics import counted_items, holm, paired
 
 Verdict = Literal["pass", "regression", "inconclusive"]
@@ -16,6 +18,9 @@ Verdict = Literal["pass", "regression", "inconclusive"]
 ALPHA = 0.025
 COLLAPSE_SHARE = 0.2
 """The part of alpha that the collapse tests get. A collapse is large, and so needs little."""
+_EARLY_DOUBT = 1.645
+"""The standard errors by which a loss must exceed its margin at an early look. A smaller loss may
+be significant there, and yet be put up with once more samples have bounded it."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Finding:
     """The largest loss that is not ruled out."""
     margin: float
     p: float
-    """The one-sided p-value, corrected for the whole family of tests."""
+    """The one-sided p-value, corrected for the whole family of tests and for the looks."""
     verdict: Verdict = "inconclusive"
 
 
@@ -44,6 +49,7 @@ def judge(
     margins: Mapping[str, float],
     alpha: float = ALPHA,
     graded: Finding | None = None,
+    look: Look = ONLY_LOOK,
 ) -> list[Finding]:
     """Test the metrics that `margins` names, and watch the others for a collapse.
 
@@ -55,26 +61,43 @@ def judge(
         shared = [name for name in shared if name != "repeated_exactly"]
     for name in margins:
         _require(name, baseline, candidate)
-    chosen = [_finding(baseline, candidate, n, margin, alpha) for n, margin in margins.items()]
+    level, doubt = alpha / look.passing_looks, _EARLY_DOUBT * look.is_early
+    chosen = [_finding(baseline, candidate, n, margin, level) for n, margin in margins.items()]
     chosen = [graded, *chosen] if graded else chosen
     ranking = graded.metric if graded else baseline.benchmark.ranking
     watched = [
         replace(
-            _finding(baseline, candidate, m.name, m.collapse_margin, alpha),
+            _finding(baseline, candidate, m.name, m.collapse_margin, level),
             collapse=m.collapse or "poorer",
         )
         for m in known_measures().values()
         if m.name in shared and m.name not in margins and (m.collapse or m.name == ranking)
     ]
     # A system that has turned funny may well lose form, which rewards the obvious.
-    if any(f.metric == ranking and f.loss < -f.margin for f in chosen + watched):
+    if any(f.metric == ranking and f.loss - doubt * f.error < -f.margin for f in chosen + watched):
         watched = [each for each in watched if each.collapse != "malformed"]
-    chosen = [_decided(each, alpha) for each in _corrected(chosen, 1 - COLLAPSE_SHARE)]
-    watched = [_decided(each, alpha) for each in _corrected(watched, COLLAPSE_SHARE)]
-    findings = chosen + watched
+    chosen = _corrected(chosen, (1 - COLLAPSE_SHARE) / look.looks)
+    watched = _corrected(watched, COLLAPSE_SHARE / look.looks)
+    findings = [_decided(each, alpha, doubt) for each in chosen + watched]
     if baseline.repeats(candidate):
         return [replace(each, worst=each.loss, verdict="pass") for each in findings]
     return findings
+
+
+def settles(
+    look: Look, baseline: Profile, candidate: Profile, margins: Mapping[str, float], alpha: float
+) -> bool:
+    """Tell whether a check stops at this look, with the verdict that `judge` gives there."""
+    if look.is_partial:
+        # Only whole epochs show that the outputs are the same, and such a run must never fail.
+        is_rerun = baseline.fingerprint == candidate.fingerprint and not is_served(candidate.system)
+        # A figure can be undefined on the first items, such as one for items with a pun word.
+        if is_rerun or margins.keys() - shared_figures(baseline, candidate):
+            return False
+    verdict = overall(judge(baseline, candidate, margins, alpha, look=look))
+    if verdict == "pass":
+        return not look.is_early or (not look.is_partial and baseline.repeats(candidate))
+    return verdict == "regression"
 
 
 def overall(findings: Sequence[Finding]) -> Verdict:
@@ -120,8 +143,10 @@ def _corrected(findings: Sequence[Finding], share_of_alpha: float) -> list[Findi
     return [replace(f, p=min(1.0, p / share_of_alpha)) for f, p in zip(findings, ps, strict=True)]
 
 
-def _decided(finding: Finding, alpha: float) -> Finding:
+def _decided(finding: Finding, alpha: float, doubt: float) -> Finding:
     """Give the verdict. A collapse need not be ruled out, or sound changes would rarely pass."""
     if (finding.loss if finding.collapse else finding.worst) <= finding.margin:
         return replace(finding, verdict="pass")
-    return replace(finding, verdict="regression" if finding.p <= alpha else "inconclusive")
+    is_large = not doubt or finding.loss - doubt * finding.error > finding.margin
+    fails = finding.p <= alpha and is_large
+    return replace(finding, verdict="regression" if fails else "inconclusive")

@@ -1,0 +1,147 @@
+"""A model's run that gains items and epochs when they are asked for, all in one log."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from inspect_ai import Task
+from inspect_ai.log import read_eval_log
+from inspect_ai.util import DisplayType
+
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.errors import UserError
+from witbench.harness.gate.looks import MAX_EPOCHS
+from witbench.harness.gate.randomness import will_sample
+from witbench.harness.items import KEY, Item
+from witbench.harness.runs.identity import Plan, items_hash
+from witbench.harness.runs.logs import Run, Scored, read_finished_log, reading
+from witbench.harness.runs.running import complete_run, new_folder, opened
+from witbench.harness.runs.suites import SystemSpec, TaskSpec
+from witbench.harness.runs.systems import is_served
+from witbench.harness.terminal import tell
+
+_ALL_ITEMS = "witbench_all_items"
+"""In a log's metadata, the hash of the items that it has once it has grown to a whole epoch."""
+
+
+class GrowingRun:
+    """The model is opened when it is first needed, and stays open until the `with` block ends.
+
+    Inspect takes the samples of the folder's last log into the next, so none is generated twice.
+    """
+
+    def __init__(self, spec: TaskSpec, task: Task, system: SystemSpec) -> None:
+        self.system, self.samples = system, will_sample(system, task)
+        # A system that samples has one folder, however far `check`, `compare` or `baseline` go.
+        self._spec = spec.model_copy(update={"epochs": MAX_EPOCHS if self.samples else 1})
+        self._task, self._exits = task, ExitStack()
+        self._run: Run | None = None
+        everything = [Item.model_validate((s.metadata or {})[KEY]) for s in task.dataset]
+        chosen = set(spec.sample_ids or (item.id for item in everything[: spec.limit]))
+        self._items = [item for item in everything if item.id in chosen]
+        self.items = len(self._items)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def up_to(self, items: int, epochs: int) -> Run:
+        """Give the first items and epochs, generating those that the log lacks."""
+        run = self._run
+        if not run or len(run.item_ids) < items or max(run.epochs) < epochs:
+            tell(f"{self._spec.name}: {self.system.model}, {items:,} items × {epochs}")
+            # Inspect would drop the samples of a longer log.
+            stored = [_size(log) for log in self._folder.glob("*.eval")]
+            run = self._run = self._generated(*map(max, zip((items, epochs), *stored, strict=True)))
+            refuse_outage(run)
+        return first_samples(run, items, epochs)
+
+    def stay_loaded(self) -> bool:
+        """Keep the weights in memory while another model runs, and tell if that can be done."""
+        api = self._plan.model.api
+        return hasattr(api, "stay_loaded") and bool(api.stay_loaded())
+
+    @cached_property
+    def _plan(self) -> Plan:
+        benchmark = Benchmark.model_validate((self._task.metadata or {})[KEY])
+        metadata = {_ALL_ITEMS: items_hash(benchmark, self._items)}
+        model = self._exits.enter_context(opened(self.system))
+        return Plan(self._spec, self._task, self.system, model, metadata)
+
+    @cached_property
+    def _is_served(self) -> bool:
+        return is_served(str(self._plan.model))
+
+    @cached_property
+    def _folder(self) -> Path:
+        """A served model is always asked anew: a change in it is what a check is for."""
+        return new_folder(self._plan) if self._is_served else self._plan.folder(self._spec.options)
+
+    def _generated(self, items: int, epochs: int) -> Run:
+        spec = self._spec.model_copy(update={"epochs": epochs})
+        if items < self.items and spec.sample_ids:
+            spec.sample_ids = [item.id for item in self._items[:items]]
+        elif items < self.items:
+            spec.limit = items
+        with progress() as display:
+            plan = replace(self._plan, spec=spec)
+            return complete_run(plan, self._folder, display, anew=self._is_served)
+
+
+def _size(log: Path) -> tuple[int, int]:
+    """Give the items and epochs that a log has, or will have when it is finished."""
+    with reading(log):
+        about = read_eval_log(log, header_only=True).eval
+    return len(about.dataset.sample_ids or ()), about.config.epochs or 1
+
+
+def first_samples(run: Run, items: int, epochs: int) -> Run:
+    """Cut a run down to its first items and epochs."""
+    kept = sorted({a.item.id: a.item for a in run.answers}.values(), key=lambda i: i.position)
+    kept = kept[:items]
+    rows = [
+        row
+        for row, (answer, epoch) in enumerate(zip(run.answers, run.epochs, strict=True))
+        if epoch <= epochs and answer.item.position <= kept[-1].position
+    ]
+    return replace(
+        run,
+        items_hash=items_hash(run.benchmark, kept),
+        item_ids=run.item_ids[:items],
+        samples=len(rows),
+        answers=[run.answers[row] for row in rows],
+        epochs=[run.epochs[row] for row in rows],
+        scores={
+            name: Scored(scored.signature, [scored.outputs[row] for row in rows])
+            for name, scored in run.scores.items()
+        },
+    )
+
+
+def meant_signature(run: Run) -> str:
+    """Give the signature that a run would have, had no check stopped it before its last item."""
+    metadata = read_finished_log(run.log, header_only=True).eval.metadata or {}
+    return replace(run, items_hash=metadata.get(_ALL_ITEMS, run.items_hash)).signature
+
+
+def refuse_outage(run: Run) -> None:
+    """Refuse a run with many failed requests, which would fake a regression or hide one."""
+    if run.outage:
+        raise UserError(
+            f"The server of {run.system.model} {run.outage}. Check the server and the account, "
+            "and run it again."
+        )
+
+
+@contextmanager
+def progress() -> Iterator[DisplayType]:
+    """Inspect shows its progress on standard output, which must hold only the result when piped."""
+    live = sys.stdout.isatty()
+    with redirect_stdout(sys.stdout if live else sys.stderr):
+        yield "rich" if live else "plain"
