@@ -3,7 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from witbench.finetune.curation.duplicates import near_duplicates
+from witbench.finetune.curation import duplicates
+from witbench.finetune.curation.duplicates import find_centres, near_duplicates
 
 
 def unit_vectors(count, size):
@@ -11,8 +12,9 @@ def unit_vectors(count, size):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
+@pytest.mark.parametrize("cells", [1, 32])
 @pytest.mark.parametrize("block", [1, 7, 64, 1000])
-def test_any_block_size_gives_what_the_full_matrix_does(block):
+def test_any_block_size_gives_what_the_full_matrix_does(block, cells):
     vectors = unit_vectors(200, 4)
     cosines, kept, expected = vectors @ vectors.T, [0], []
     for row in range(1, len(vectors)):
@@ -22,10 +24,10 @@ def test_any_block_size_gives_what_the_full_matrix_does(block):
         else:
             kept.append(row)
     assert 50 < len(expected) < 180
-    assert list(near_duplicates(vectors, 0.9, block)) == expected
+    assert list(near_duplicates(vectors, 0.9, find_centres(vectors, cells), block)) == expected
 
 
-def test_the_sketches_lose_no_pair_at_the_threshold():
+def test_a_small_input_loses_no_pair_at_the_threshold():
     first, across = np.split(unit_vectors(400, 128), 2)
     across -= first * (first * across).sum(axis=1, keepdims=True)
     across /= np.linalg.norm(across, axis=1, keepdims=True)
@@ -33,6 +35,25 @@ def test_the_sketches_lose_no_pair_at_the_threshold():
     vectors = np.vstack([first, cosines * first + np.sqrt(1 - cosines**2) * across])
     found = [pair[:2] for pair in near_duplicates(vectors, 0.7, block=50)]
     assert found == [(200 + n, n) for n in range(0, 200, 2)]
+
+
+def test_a_search_of_few_cells_finds_nearly_all_pairs_and_the_same_ones_again(monkeypatch):
+    monkeypatch.setattr(duplicates, "CELL_SIZE", 10)
+    first, noise = np.split(unit_vectors(4000, 64), 2)
+    vectors = np.vstack([first, first + 0.7 * noise])
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    exact = {pair[:2] for pair in near_duplicates(vectors, 0.7, centres=first[:1])}
+    found = list(near_duplicates(vectors, 0.7))
+    assert {pair[:2] for pair in found} <= exact
+    assert len(found) >= 0.97 * len(exact) > 1900
+    assert list(near_duplicates(vectors, 0.7)) == found
+
+
+@pytest.mark.parametrize("count", [1, 2, 1200])
+def test_of_vectors_that_are_all_alike_the_first_stays(count):
+    vectors = np.repeat(unit_vectors(1, 8), count, axis=0)
+    found = [pair[:2] for pair in near_duplicates(vectors, 0.9)]
+    assert found == [(row, 0) for row in range(1, count)]
 
 
 def test_a_dropped_joke_drops_no_other():
