@@ -1,140 +1,110 @@
-"""How often `witbench check` is right, on reruns put together from a real run's outputs.
+"""How often `witbench check` is right, and how many samples it draws, on simulated systems.
 
-    inspect eval witbench/punchline --model local/smollm-lora --epochs 8 --log-dir logs/pool
-    python benchmarks/gate.py logs/pool/*.eval
+    python benchmarks/gate.py --trials 1000
 
-Each item's outputs are dealt at random to a baseline and a candidate, which makes them two runs of
-one system. Eight epochs are too few for a baseline file's twelve, so for that case each output is
-drawn from those of all items, which leaves pairing nothing to gain. Swapped outputs are
-scored for real, at their new item.
+Each item has its own chance of a working joke, and each output is a draw from that. The looks, the
+tests and the verdicts are the product's own. "Fixed" is one look at 1,200 samples a side.
 """
 
 import argparse
-import csv
-import random
-import tempfile
-from collections import Counter, defaultdict
-from dataclasses import replace
-from pathlib import Path
+from collections import Counter
+from dataclasses import dataclass
 
-from witbench.harness.answers import Answer
-from witbench.harness.data.splits import shuffled
-from witbench.harness.gate.profiles import Profile, profile_of
-from witbench.harness.gate.verdicts import judge, overall
-from witbench.harness.measures import Facts
-from witbench.harness.runs.logs import Run, Scored, read_run
-from witbench.harness.runs.running import build_task, ensure_run
-from witbench.harness.runs.suites import SystemSpec, TaskSpec
+import numpy as np
 
-SWAPPED_SHARE = 0.2
+from witbench.harness.benchmarks import Benchmark
+from witbench.harness.gate.looks import MAX_SAMPLES, SAMPLES, Look, epochs_for, plan_looks
+from witbench.harness.gate.profiles import Figure, Profile
+from witbench.harness.gate.verdicts import ALPHA, judge, overall, settles
+from witbench.harness.inspect_glue import load_plugins
+from witbench.harness.measures import known_measures
 
-Output = tuple[Answer, dict[str, Facts]]
-Pool = dict[int, list[Output]]
-"""By the item's position."""
+CORRELATION = 0.05
+"""Between two outputs for one item, as measured for smollm-lora."""
+REPEATED = 0.1
+MARGINS = {"wit": 5}
+BENCHMARK = Benchmark(task="punchline", version=1, data="", options={}, ranking="wit", controls=[])
 
 
-def pool_of(*runs: Run) -> Pool:
-    pool = defaultdict(list)
-    for run in runs:
-        for n, answer in enumerate(run.answers):
-            facts = {name: scored.outputs[n] for name, scored in run.scores.items()}
-            pool[answer.item.position].append((answer, facts))
-    return pool
+@dataclass(frozen=True)
+class System:
+    """All that it would ever say: for each measure, a yes or no by epoch and item."""
+
+    name: str
+    outcomes: dict
+
+    def profile(self, items, epochs):
+        measures, counts = known_measures(), np.full(items, float(epochs))
+        sums = {name: each[:epochs, :items].sum(axis=0) for name, each in self.outcomes.items()}
+        return Profile(
+            system=self.name,
+            fingerprint=self.name,
+            optimised_against=[],
+            benchmark=BENCHMARK,
+            signature=f"items:{items}",
+            inputs_hash="",
+            epoch_hashes=[self.name] * epochs,
+            positions=list(range(items)),
+            sampled=True,
+            figures={
+                name: Figure(measures[name], "", np.column_stack([own, counts]), None)
+                for name, own in sums.items()
+            },
+        )
 
 
-def swapped_pool(run: Run, epochs: int) -> Pool:
-    """The outputs of some epochs, each moved to another item. None is left behind to repeat."""
-    spec = TaskSpec(name=run.benchmark.task, **run.benchmark.options)
-    task, runs = build_task(spec), []
-    with tempfile.TemporaryDirectory() as folder:
-        for epoch in range(1, epochs + 1):
-            answers = [a for a, e in zip(run.answers, run.epochs, strict=True) if e == epoch]
-            rows = zip(
-                (a.item.id for a in answers), shuffled([a.text for a in answers]), strict=True
-            )
-            with (path := Path(folder, f"{epoch}.csv")).open("w", newline="") as file:
-                csv.writer(file).writerows([("id", "output"), *rows])
-            system = SystemSpec(model="replay/swapped", model_args={"file": str(path)})
-            runs.append(ensure_run(spec, task, system, "none"))
-    return {at: [_distinct(o, o[0]) for o in outputs] for at, outputs in pool_of(*runs).items()}
+def systems(random, items, wit, loss):
+    """Give a baseline with that `wit`, and a candidate that spoils some of its jokes."""
+    weight, shape = 1 / CORRELATION - 1, (epochs_for(MAX_SAMPLES, items), items)
+    mean = wit / 100 / (1 - REPEATED)
+    chances = random.beta(mean * weight, (1 - mean) * weight, items)
+    for name, kept in (("baseline", 1), ("candidate", 1 - loss / wit)):
+        repeated = random.random(shape) < REPEATED
+        works = (random.random(shape) < kept * chances) & ~repeated
+        yield System(name, {"wit": works, "repeated": repeated})
 
 
-def drawn(pool: Pool, epochs: int, chance: random.Random) -> Pool:
-    everything = [output for outputs in pool.values() for output in outputs]
-    return {
-        at: [_distinct(each, outputs[0][0]) for each in chance.choices(everything, k=epochs)]
-        for at, outputs in pool.items()
-    }
+def check(baseline, candidate, looks, is_file, margins=MARGINS):
+    """Give the verdict and the candidate's samples."""
+    for look in looks:
+        old = baseline.profile(
+            look.items, len(baseline.outcomes["wit"]) if is_file else look.epochs
+        )
+        new = candidate.profile(look.items, look.epochs)
+        if look.is_last or settles(look, old, new, margins, ALPHA):
+            break
+    return overall(judge(old, new, margins, look=look)), new.samples
 
 
-def _distinct(output: Output, place: Answer) -> Output:
-    """At the item of `place`, and not taken for a repeat of the output that it is a copy of."""
-    (answer, facts), position = output, place.item.position
-    text = f"{answer.text} {position}"
-    placed = {name: {**each, "position": position} for name, each in facts.items()}
-    return replace(answer, item=place.item, text=text), _with(placed, key=text, frame="")
+def simulate(trials, wit, loss, *, is_file, items=300, is_fixed=False, margins=MARGINS):
+    """Count the verdicts, and list the candidate's samples."""
+    load_plugins()
+    random = np.random.default_rng(0)
+    looks = [Look(items, epochs_for(SAMPLES, items))] if is_fixed else plan_looks(items)
+    pairs = (systems(random, items, wit, loss) for _ in range(trials))
+    verdicts, samples = zip(*(check(*pair, looks, is_file, margins) for pair in pairs), strict=True)
+    return Counter(verdicts), samples
 
 
-def thinned(pool: Pool, kept: float, chance: random.Random) -> Pool:
-    """A weaker system: some of its jokes fail."""
-    return {
-        position: [(a, f if chance.random() < kept else _with(f, passed=False)) for a, f in outputs]
-        for position, outputs in pool.items()
-    }
-
-
-def _with(facts: dict[str, Facts], **changes: object) -> dict[str, Facts]:
-    return {**facts, **{name: {**facts[name], **changes} for name in ("wit", "success")}}
-
-
-def profile(like: Run, pool: Pool) -> Profile:
-    rows = [(e, *output) for outputs in pool.values() for e, output in enumerate(outputs, start=1)]
-    scores = {
-        name: Scored(like.scores[name].signature, [{**f[name], "epoch": e} for e, _, f in rows])
-        for name in ("wit", "success", "copying")
-    }
-    answers, epochs = [answer for _, answer, _ in rows], [epoch for epoch, _, _ in rows]
-    return profile_of(replace(like, answers=answers, epochs=epochs, scores=scores))
-
-
-def spoiled(pool: Pool, swapped: Pool, chance: random.Random) -> Pool:
-    changed = {position: list(outputs) for position, outputs in pool.items()}
-    for epoch in range(len(pool[0])):
-        for position in chance.sample(list(pool), round(SWAPPED_SHARE * len(pool))):
-            changed[position][epoch] = chance.choice(swapped[position])
-    return changed
-
-
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log", type=Path)
-    parser.add_argument("--trials", type=int, default=200)
-    arguments = parser.parse_args()
-    run, chance = read_run(arguments.log), random.Random(0)
-    whole, half = pool_of(run), len(set(run.epochs)) // 2
-    moved, wit = swapped_pool(run, half), profile(run, whole).figures["wit"].value
-    for level in (wit, 30):
-        verdicts: dict[str, Counter[str]] = defaultdict(Counter)
-        for _ in range(arguments.trials):
-            pool, swapped = (thinned(each, level / wit, chance) for each in (whole, moved))
-            dealt = {at: chance.sample(outputs, len(outputs)) for at, outputs in pool.items()}
-            old, new, one = (
-                {at: outputs[part] for at, outputs in dealt.items()}
-                for part in (slice(half), slice(half, 2 * half), slice(1))
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--items", type=int, default=300)
+    parser.add_argument("--wit", type=float, default=60, help="the baseline's")
+    parser.add_argument("--losses", type=float, nargs="+", default=[0, 5, 10, 15])
+    options = parser.parse_args()
+    for loss in options.losses:
+        for is_file, is_fixed in ((False, True), (False, False), (True, True), (True, False)):
+            kind = {"is_file": is_file, "is_fixed": is_fixed, "items": options.items}
+            verdicts, samples = simulate(options.trials, options.wit, loss, **kind)
+            shares = (f"{name} {n / options.trials:.1%}" for name, n in verdicts.most_common())
+            print(
+                f"loss {loss:g}, baseline {'file' if is_file else 'model'}{', fixed' * is_fixed}:",
+                f"{', '.join(shares)}; samples: mean {np.mean(samples):,.0f},",
+                f"median {np.median(samples):,.0f}, at most 300 in",
+                f"{np.mean(np.array(samples) <= 300):.0%}",
+                flush=True,
             )
-            baseline, saved = profile(run, old), profile(run, drawn(pool, 3 * half, chance))
-            fresh = drawn(pool, half, chance)
-            cases = {
-                "unchanged": (baseline, new),
-                "unchanged, baseline file": (saved, fresh),
-                "swapped, baseline file": (saved, spoiled(fresh, swapped, chance)),
-                "swapped": (baseline, spoiled(new, swapped, chance)),
-                "swapped, deterministic": (profile(run, one), spoiled(one, swapped, chance)),
-            }
-            for name, (before, after) in cases.items():
-                verdicts[name][overall(judge(before, profile(run, after), {"wit": 5}))] += 1
-        for name, counts in verdicts.items():
-            print(f"wit {level:.1f}, {name}: {dict(counts.most_common())}", flush=True)
 
 
 if __name__ == "__main__":

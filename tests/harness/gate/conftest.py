@@ -1,6 +1,10 @@
 """Simulated profiles for the statistics, and made-up translations for the commands."""
 
+import csv
+import gc
 import random
+import shutil
+from itertools import count
 
 import numpy as np
 import pytest
@@ -12,6 +16,14 @@ from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.measures import Measure, known_measures, share
 from witbench.harness.runs.logs import Scored
 from witbench.harness.text import words
+
+
+@pytest.fixture(autouse=True)
+def short_collections():
+    """Closing a model collects garbage, which would walk all that torch has imported each time."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture
@@ -58,7 +70,7 @@ class _WholeEpochs(Measure):
         return np.column_stack([rows.sum(axis=0), np.full(rows.shape[1], len(rows))])
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def pairs():
     vocabulary = words("le chat dort sous la table rouge et mon voisin mange une pomme verte ici")
     return [
@@ -76,17 +88,29 @@ def puns(write_csv, pairs):
     return write_csv(pairs, "puns.csv")
 
 
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A folder for the logs that tests share, and the files that those name."""
+    return tmp_path_factory.mktemp("finished")
+
+
 @pytest.fixture
-def replayed(translate, write_csv, puns, pairs):
-    """The log of these outputs, by default the references, on the made-up puns."""
+def replayed(translate, finished, pairs, home):
+    """A new copy of the log of these outputs, by default the references, on the made-up puns."""
+    copies = count()
+
+    def stored(rows):
+        with (path := finished / f"{digest(rows)}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+        return str(path)
 
     def run(texts=None, scorers="bleu,untranslated", **settings):
         texts = texts or [row["fr"] for row in pairs]
-        rows = [{"id": row["id"], "output": t} for row, t in zip(pairs, texts, strict=True)]
-        file = write_csv(rows, f"{digest(texts)}.csv")
-        options = {"data": puns, "scorers": scorers}
-        return translate(
-            "replay/run", model_args={"file": file}, options=options, **settings
-        ).location
+        if not (log := finished / f"{digest(texts, scorers, settings)}.eval").exists():
+            rows = [{"id": row["id"], "output": t} for row, t in zip(pairs, texts, strict=True)]
+            given = {"model_args": {"file": stored(rows)}, **settings}
+            options = {"data": stored(pairs), "scorers": scorers}
+            shutil.move(translate("replay/run", options=options, **given).location, log)
+        return str(shutil.copy(log, home / f"replayed-{next(copies)}.eval"))
 
     return run

@@ -10,6 +10,7 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from safetensors.torch import load_file, save_file
 
 from witbench.harness.commands import check as command_module
+from witbench.harness.gate import looks
 from witbench.harness.gate.profiles import profile_of
 from witbench.harness.gate.randomness import will_sample
 from witbench.harness.runs.logs import read_run
@@ -88,7 +89,7 @@ def test_a_baseline_has_no_text_and_judges_as_its_log_does(replayed, pairs, witb
     witbench("baseline", old, home / "b.json")
     assert check(new, home / "b.json") == check(new, old)
     saved = (home / "b.json").read_text()
-    assert not any(text in saved for text in ("badger", "voisin", "row-", str(home)))
+    assert not any(text in saved for text in ("badger", "voisin", "row-", str(home.parent)))
     # As a formatter and Windows would leave it.
     resaved = json.dumps(json.loads(saved), indent=4, sort_keys=True).replace("\n", "\r\n")
     (home / "b.json").write_text(resaved, encoding="utf-8-sig")
@@ -126,7 +127,7 @@ def test_runs_with_different_signatures_are_refused(replayed, witbench, check, h
     assert "another signature of `bleu`" in check("control/reference", home / "b.json")[1]
 
 
-def test_broken_files_and_bad_options_give_2_and_the_cause(replayed, witbench, check, home):
+def test_broken_files_and_bad_options_give_2_and_the_cause(replayed, puns, witbench, check, home):
     good = Path(replayed())
     witbench("baseline", good, home / "b.json")
     content, saved, log = good.read_bytes(), (home / "b.json").read_text(), read_eval_log(good)
@@ -210,7 +211,7 @@ def test_it_is_known_beforehand_which_systems_sample(home, task, system, expecte
 
 def test_only_a_system_that_samples_gets_epochs(save_model, puns, check, replayed, monkeypatch):
     save_model()
-    monkeypatch.setattr(command_module, "SAMPLES", 10)
+    monkeypatch.setattr(looks, "MAX_EPOCHS", 3)
     options = [*BLEU, "-T", f"data={puns}", "--limit", "4", "--set", "max_tokens=4"]
     _, report = check("local/tiny", "control/echo", *options, "--set", "temperature=1")
     assert [report[side]["samples"] for side in ("baseline", "candidate")] == [4, 12]
@@ -239,11 +240,11 @@ def test_an_adapter_damaged_under_its_own_name_fails(
 
 
 def test_an_earlier_verdict_does_not_outlive_an_interruption(replayed, check, monkeypatch, home):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     assert check(good := replayed(), good)[0] == 0
-    monkeypatch.setattr(command_module, "resolve", interrupt)
+    monkeypatch.setattr(command_module, "look_at", interrupt)
     assert check(good, good)[0] == 130
     assert (home / "results" / "check.md").read_text().startswith("## No verdict")
 

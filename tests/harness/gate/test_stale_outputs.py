@@ -9,6 +9,7 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.model import get_model
 from safetensors.torch import load_file, save_file
 
+from witbench.harness.boards import entrants
 from witbench.harness.runs.logs import read_run
 
 SETTINGS = {"temperature": 0, "max_tokens": 6}
@@ -67,12 +68,16 @@ def test_eval_retry(change_weights, evaluate):
 
 
 @pytest.mark.parametrize(
-    ("change_weights", "finished"),
+    ("change_weights", "is_whole"),
     [("model", True), ("adapter", False)],
     indirect=["change_weights"],
 )
 @pytest.mark.parametrize("road", ["eval-set", "run"])
-def test_a_set_or_suite(change_weights, outputs, few_jokes, witbench, home, road, finished):
+def test_a_set_or_suite(
+    change_weights, outputs, few_jokes, witbench, home, monkeypatch, road, is_whole
+):
+    monkeypatch.setattr(entrants, "_missing_controls", lambda *_: [])
+
     def eval_set():
         inspect_ai.eval_set(
             "witbench/punchline",
@@ -95,7 +100,7 @@ def test_a_set_or_suite(change_weights, outputs, few_jokes, witbench, home, road
     go()
     (first,) = home.glob("logs/*local*/*.eval")
     old = said(first)
-    if not finished:
+    if not is_whole:
         cut_short(first)
     change_weights()
     go()

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 from witbench.harness.gate.checking import check_report
+from witbench.harness.gate.looks import MAX_SAMPLES, SAMPLES
 from witbench.harness.gate.planning import need
-from witbench.harness.gate.sides import BASELINE_SAMPLES, SAMPLES
 from witbench.harness.gate.verdicts import ALPHA, judge, overall
 
 WIT = {"wit": 5.0}
@@ -40,13 +40,14 @@ def joke_model(request, simulated, random):
         moved = random.random(fits.shape) < swapped
         fits[moved] = random.random(moved.sum()) < 0.2
         wit = fits & (random.random(fits.shape) < request.param / 0.66)
-        return simulated(wit=wit, fits=fits, repeated=random.random(fits.shape) < 0.1)
+        # Only advice needs the sampling noise, which is not worked out for a fixed system.
+        return simulated(False, wit=wit, fits=fits, repeated=random.random(fits.shape) < 0.1)
 
     return run
 
 
 def test_an_unchanged_system_mostly_passes_and_seldom_fails(joke_model):
-    verdicts = [verdict(joke_model(BASELINE_SAMPLES), joke_model(SAMPLES)) for _ in range(200)]
+    verdicts = [verdict(joke_model(MAX_SAMPLES), joke_model(SAMPLES)) for _ in range(200)]
     assert verdicts.count("regression") <= 10
     assert verdicts.count("pass") >= 160
 
