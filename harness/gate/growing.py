@@ -50,6 +50,8 @@ class GrowingRun:
 
     def __exit__(self, *_: object) -> None:
         self._exits.close()
+        # Inspect's own providers free their weights only when nothing refers to them.
+        vars(self).pop("_plan", None)
 
     def up_to(self, items: int, epochs: int) -> Run:
         """Give the first items and epochs, generating those that the log lacks."""
