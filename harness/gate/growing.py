@@ -19,7 +19,7 @@ from witbench.harness.gate.randomness import will_sample
 from witbench.harness.items import KEY, Item
 from witbench.harness.runs.identity import Plan, items_hash
 from witbench.harness.runs.logs import Run, Scored, read_finished_log, reading
-from witbench.harness.runs.running import complete_run, new_folder, opened
+from witbench.harness.runs.running import build_task, complete_run, new_folder, opened
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.harness.runs.systems import is_served
 from witbench.harness.terminal import tell
@@ -35,6 +35,8 @@ class GrowingRun:
     """
 
     def __init__(self, spec: TaskSpec, task: Task, system: SystemSpec) -> None:
+        if system.prompting:
+            task = build_task(spec := spec.model_copy(update=system.prompting))
         self.system, self.samples = system, will_sample(system, task)
         # A system that samples has one folder, however far `check`, `compare` or `baseline` go.
         self._spec = spec.model_copy(update={"epochs": MAX_EPOCHS if self.samples else 1})

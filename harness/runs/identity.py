@@ -135,6 +135,8 @@ class Plan:
     task: Task
     system: SystemSpec
     model: Model
+    metadata: dict[str, Any] | None = None
+    """What the log records beside the task's own metadata."""
 
     @property
     def label(self) -> str:

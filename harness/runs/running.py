@@ -128,27 +128,37 @@ def ensure_run(
     """
     if system.prompting:
         task = build_task(spec := spec.model_copy(update=system.prompting))
-    with reporting_full_disk("the log", workspace.logs()), opened(system) as model:
-        plan, served = Plan(spec, task, system, model), is_served(str(model))
-        folder = plan.folder(spec.options)
-        if anew := anew and served:
-            folder = folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:8]}")
-            if hasattr(model.api, "forget"):
-                model.api.forget()
-        with _locked(folder), as_user_error():
-            if not (anew or any(folder.glob("*.eval")) or _adopt_from_workspace(folder)):
-                copy_rescored(plan, folder)
-            stored = {path: _status(path) for path in folder.glob("*.eval")}
-            for path, status in stored.items():
-                if served and status != "started":
-                    _invalidate_outages(path)
-            run = scored_as_now(_evaluate(plan, folder, display), task)
-            # Inspect keeps the log of a killed process, not knowing that it has ended.
-            for path, status in stored.items():
-                if status == "started" and path != run.log:
-                    path.unlink(missing_ok=True)
-            publish(run.log)
-            return run
+    with opened(system) as model:
+        plan = Plan(spec, task, system, model)
+        anew = anew and is_served(str(model))
+        folder = new_folder(plan) if anew else plan.folder(spec.options)
+        return complete_run(plan, folder, display, anew=anew)
+
+
+def new_folder(plan: Plan) -> Path:
+    """Name a folder that no run has used, and make the model forget what it has stored."""
+    if hasattr(plan.model.api, "forget"):
+        plan.model.api.forget()
+    folder = plan.folder(plan.spec.options)
+    return folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:8]}")
+
+
+def complete_run(plan: Plan, folder: Path, display: DisplayType, *, anew: bool) -> Run:
+    """Add to the folder's log what it lacks of the plan. With `anew`, no other log is used."""
+    with reporting_full_disk("the log", workspace.logs()), _locked(folder), as_user_error():
+        if not (anew or any(folder.glob("*.eval")) or _adopt_from_workspace(folder)):
+            copy_rescored(plan, folder)
+        stored = {path: _status(path) for path in folder.glob("*.eval")}
+        for path, status in stored.items():
+            if is_served(str(plan.model)) and status != "started":
+                _invalidate_outages(path)
+        run = scored_as_now(_evaluate(plan, folder, display), plan.task)
+        # Inspect keeps the log of a killed process, not knowing that it has ended.
+        for path, status in stored.items():
+            if status == "started" and path != run.log:
+                path.unlink(missing_ok=True)
+        publish(run.log)
+        return run
 
 
 def _adopt_from_workspace(folder: Path) -> bool:
@@ -171,6 +181,7 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
         model=plan.model,
         solver=solver_of(system),
         log_dir=str(folder),
+        metadata=plan.metadata,
         display=display,
         retry_attempts=0,
         retry_immediate=False,

@@ -16,6 +16,7 @@ from witbench.harness.inspect_glue import models_under_way, plain_errors, sample
 from witbench.harness.items import ENDINGS, Item, find_cue
 from witbench.harness.models.batching import Batcher
 from witbench.harness.models.checkpoints import Checkpoint, find_checkpoint
+from witbench.harness.models.hub import weight_files
 from witbench.harness.models.process import is_inspect_command, tune_process
 from witbench.harness.options import as_typed
 from witbench.harness.runs.prompts import CHAT, Variant
@@ -28,6 +29,7 @@ from witbench.systems.local.wording import Wording
 from witbench.systems.provider import DECODING, Provider
 
 MAX_CHOICES = 1000
+MAX_STAYING_BYTES = 2 * 2**30
 
 _TEXTS = ("prompt", "prompt_of", "vllm_args")
 _under_test: WeakSet["Local"] = WeakSet()
@@ -59,6 +61,7 @@ class Options(BackendOptions):
 class Local(Provider):
     honoured = (*DECODING, "system_message", "stop_seqs", "num_choices")
     takes_url = True
+    _stays_loaded = False
 
     def __init__(
         self,
@@ -151,12 +154,20 @@ class Local(Provider):
         self._runners.clear()
         gc.collect()
 
+    def stay_loaded(self) -> bool:
+        """Keep the weights while another model runs, if that can be done, and tell if it can."""
+        parts = self.checkpoint.steps.values() or [self.checkpoint.root]
+        size = sum(file.stat().st_size for part in parts for file in weight_files(part.folder))
+        is_started = isinstance(self._backend, StartedVllm)
+        self._stays_loaded = size <= MAX_STAYING_BYTES and not is_started
+        return self._stays_loaded
+
     def _close_finished_models(self) -> None:
         """Close earlier models of `--model A,B`, which Inspect never does. Graders stay loaded."""
         under_way = {name.partition("/")[2] for name in models_under_way()}
         for finished in [other for other in _under_test if other.model_name not in under_way]:
             finished.close()
-        if self.model_name in under_way:
+        if self.model_name in under_way and not self._stays_loaded:
             _under_test.add(self)
 
     async def answer(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
