@@ -1,6 +1,7 @@
 """Tiny random models, made-up jokes and a scratch workspace for every test."""
 
 import csv
+import gc
 import json
 import os
 import random
@@ -68,6 +69,14 @@ def no_corpus_downloads(monkeypatch):
         return download(self, url, *arguments)
 
     monkeypatch.setattr(pooch.HTTPDownloader, "__call__", loopback_only)
+
+
+@pytest.fixture(autouse=True)
+def short_collections():
+    """Closing a model collects garbage, which would walk all that torch has imported each time."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture

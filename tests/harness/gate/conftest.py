@@ -1,7 +1,6 @@
 """Simulated profiles for the statistics, and made-up translations for the commands."""
 
 import csv
-import gc
 import random
 import shutil
 from itertools import count
@@ -16,14 +15,6 @@ from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.measures import Measure, known_measures, share
 from witbench.harness.runs.logs import Scored
 from witbench.harness.text import words
-
-
-@pytest.fixture(autouse=True)
-def short_collections():
-    """Closing a model collects garbage, which would walk all that torch has imported each time."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
 
 
 @pytest.fixture
