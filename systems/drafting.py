@@ -108,7 +108,9 @@ class Drafter:
             return [whole.with_choice(choice) for choice in state.output.choices] or [whole]
 
         first = await ask(min(n, CHOICES_AT_ONCE), 0)
-        if len(first) == 1 and first[0].answer.failure == "error":
+        # A server that turns the prompt down reports no usage, and would turn it down again.
+        objected = first[0].answer.failure == "refusal" and not first[0].output.usage
+        if len(first) == 1 and (objected or first[0].answer.failure == "error"):
             return first
         # Some servers give one choice however many are asked for, so the rest go by that measure.
         step = len(first)
