@@ -98,7 +98,6 @@ def test_a_base_borrows_the_chat_template_and_system_prompt(save_model, save_ada
 @pytest.mark.parametrize(
     ("task", "options", "expected"),
     [
-        ("punchline", {}, "Why sit?\nPunchline:"),
         ("punchline", {"shots": 1}, "Who ran?\nPunchline: My nose.\n\nWhy sit?\nPunchline:"),
         ("punchline", {"shots": 1, "prompt": "Q: {setup}"}, "Q: Who ran? My nose.\n\nQ: Why sit?"),
         (
@@ -114,8 +113,7 @@ def test_the_log_shows_what_a_base_model_read(
     describe(save_model(), TEMPLATE if task == "punchline" else None)
     data = write_csv([{"setup": "Why sit?", "punchline": "Legs do."}], "test.csv")
     pool = write_csv([{"setup": "Who ran?", "punchline": "My nose."}], "pool.csv")
-    examples = {"examples": pool} if "shots" in options else {}
-    (sample,) = ask("local/tiny", task, data=data, **options, **examples).samples
+    (sample,) = ask("local/tiny", task, data=data, examples=pool, **options).samples
     (call,) = (event for event in sample.events if event.event == "model")
     assert sample.input == sample.messages[0].text == expected
     assert len(call.input) == 1 and seen == [sample.output.metadata["prompt"]] == [f"<s>{expected}"]

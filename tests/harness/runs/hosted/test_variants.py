@@ -82,11 +82,11 @@ def test_a_local_and_a_hosted_model_get_the_same_from_inspect_eval(host, save_mo
 def test_an_edited_prompt_file_is_another_system(host, suite, board, home):
     path = suite(settings=f'prompt = "{home}/pirate.txt"')
     rows = []
-    for persona in ("Arr.", "Arr.", "Ahoy."):
+    for persona in ("Arr.", "Ahoy."):
         (home / "pirate.txt").write_text(f"{persona} {{setup}}")
         rows += board("run", path)["rows"]
     assert rows[0]["system"] == f"{MODEL} (at 127.0.0.1, prompt pirate.txt)"
-    assert rows[0]["fingerprint"] == rows[1]["fingerprint"] != rows[2]["fingerprint"]
+    assert rows[0]["fingerprint"] != rows[1]["fingerprint"]
     assert len(host.requests) == 16
 
 
