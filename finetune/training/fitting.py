@@ -69,6 +69,7 @@ def fit(
     Under FSDP no process holds the whole model, so its best state goes into the checkpoint.
     """
     train, validation = examples
+    _keep_differentiable(model)
     # Only the very same job resumes from saved states.
     job = settings.model_dump() | {"sharded": is_sharded()}
     states = folders.progress / digest(job, base_weights, train, validation)
@@ -88,6 +89,8 @@ def fit(
     state = _last_whole_state(states)
     with processes.sharing(states.name), progress.closing:
         trainer.train(resume_from_checkpoint=state)
+    # Accelerate leaves the model under autocast, which the engine's layers cannot run in.
+    trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
     history = trainer.state.log_history
     scored = [entry for entry in history if math.isfinite(entry.get("eval_loss", math.nan))]
     if not scored:
@@ -103,6 +106,13 @@ def fit(
         "best_epoch": round(best["epoch"], 2),
         "validation_loss": round(best["eval_loss"], 4),
     }
+
+
+def _keep_differentiable(model: Any) -> None:
+    """On some CPUs, an evaluation would repack 4-bit weights for a kernel that has no gradient."""
+    for layer in model.modules():
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False
 
 
 def is_sharded() -> bool:

@@ -1,4 +1,5 @@
 import pytest
+from inspect_ai.log import read_eval_log
 from inspect_ai.model import ModelOutput
 from inspect_ai.solver import SolverSpec
 
@@ -80,7 +81,7 @@ def test_the_solver_checks_for_a_local_model(save_model, evaluate, chat):
         template = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
         (folder / "chat_template.jinja").write_text(template)
     log = evaluate("local/tiny", solver=room(budget=2), max_tokens=4, limit=1)
-    (sample,) = log.samples
+    (sample,) = read_eval_log(log.location, resolve_attachments=True).samples
     # Only a chat model can read a verdict.
     assert [len(call.input) for call in calls(sample)] == ([1, 3, 5] if chat else [1, 1, 1])
     assert ("it is unfinished" in calls(sample)[-1].input[-1].text) == chat

@@ -29,6 +29,7 @@ def test_the_micro_batch_does_not_change_a_seq2seq_update(tiny_seq2seq, tokenize
             batch_size=8,
             micro_batch=micro_batch,
             evaluations_per_epoch=1,
+            dtype="float32",
         )
         folders = Folders(tmp_path, tmp_path / str(micro_batch))
         collate = DataCollatorForSeq2Seq(tokenizer)
