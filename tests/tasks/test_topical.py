@@ -193,7 +193,7 @@ def test_the_example_of_the_manual(mwahaha, save_model, witbench, home, monkeypa
             status, _, errors = witbench(*words)
             assert status == 0, errors
     board = (home / "results" / "leaderboard.md").read_text("utf-8")
-    assert "Nothing is ranked" in board and "ranks wait for a grader" in board
+    assert "Ranks wait for a grader or people" in board
     assert "control/template" in board and "has_words" in board
     with (home / "submissions" / "task-a-es.tsv").open(encoding="utf-8", newline="") as file:
         assert [row["id"] for row in csv.DictReader(file, delimiter="\t")] == [
