@@ -10,22 +10,24 @@ from witbench.harness.text import one_line
 _ANSWER_TAG = r"(?:final_)?answer|response|output|joke|punchline|translation"
 _TAGGED = re.compile(rf"<({_ANSWER_TAG})>(.*?)(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _CONTROL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</?s>|<end_of_turn>")
-_ANSWER_AFTER_QUESTION = re.compile(r"(?<=\?) (?=\**(?:A|Answer|Punchline|Ответ)\**:)")
+_FINAL_ANSWER = re.compile(
+    r"^(?=[#* ]{0,6}(?:final (?:answer|joke|punchline|translation)|traduction finale)\W{0,3}:)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _FENCE = re.compile(r"```\w*")
 _RULE = re.compile(r"(?:[-*_=—] ?){3,}")
 _BLOCK = re.compile(
     r"(?P<quote>(?:> ?)+)?(?P<heading>#{1,6} )?"
     r"(?P<bullet>(?:\*\*)?\d{1,2}[.)](?:\*\*)? (?!.*\b2[.)] )|[*•] |- )?"
 )
-_EMOJI = r"\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u23e9-\u23ff\ufe0f\u200d"
-_EMOJI_RUN = re.compile(rf"[{_EMOJI}][{_EMOJI} ]*")
+EMOJI = r"\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u23e9-\u23ff\ufe0f\u200d"
+_EMOJI_RUN = re.compile(rf"[{EMOJI}][{EMOJI} ]*")
 _PAIRS = ['""', "“”", "«»", "„“", "''", "‘’", "``", "__"]
 _WRAPPERS = [("***", "***"), ("**", "**"), ("*", "*"), ("__", "__"), *map(tuple, _PAIRS)]
 _APOSTROPHE = re.compile(r"(?<=\w)['’](?=\w)")
 # Stars at the start of a sentence are more often a stage direction, as in "*sigh* No."
 _EMPHASIS = re.compile(r"\*\*([^*\n]{1,500})\*\*|(?<=[\w,] )\*(\w[^*\n]{0,80})(?<! )\*(?!\*)")
-QUOTATION = re.compile(r'"[^"]{1,300}"|“[^”]{1,300}”|«[^»]{1,300}»|(?<!\w)\'[^\']{1,60}\'(?!\w)')
-HIGHLIGHT = re.compile(QUOTATION.pattern + r"|\*{1,2}[^*]{1,300}\*{1,2}")
+HIGHLIGHT = re.compile(r'"[^"]{1,400}"|“[^”]{1,400}”|«[^»]{1,400}»|\*{1,3}[^*]{1,400}\*{1,3}')
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,6 @@ class Line:
     is_heading: bool = False
     is_boxed: bool = False
     """Whether it is in a block quote, in a code fence or between rules."""
-    label: str = ""
-    """What the label or the announcement before it says that it is."""
 
 
 def lines_of(reply: str) -> list[Line]:
@@ -68,9 +68,10 @@ def lines_of(reply: str) -> list[Line]:
 
 
 def _marked_part(reply: str) -> str:
-    reply = _ANSWER_AFTER_QUESTION.sub("\n", _CONTROL_TOKEN.sub("", reply))
+    reply = _CONTROL_TOKEN.sub("", reply)
     if tagged := _TAGGED.search(reply):
         return tagged[2]
+    reply = _FINAL_ANSWER.split(reply)[-1]
     content = reply.removeprefix("```json").strip("` \r\n")
     if content.startswith("{"):
         with suppress(ValueError, RecursionError):
@@ -99,11 +100,6 @@ def unwrapped(text: str, *, keep_quotes: bool = False) -> str:
             inner += after if inner[-1:].isalnum() else ""
             return inner if nested else unwrapped(inner, keep_quotes=keep_quotes)
     return text
-
-
-def is_aside(text: str) -> bool:
-    """Tell whether all of a text is in brackets or in italics."""
-    return bool(re.fullmatch(r"[*_]{0,3}[(\[].*[)\]][*_.]{0,3}|[*_][^*_]+[*_]", text))
 
 
 def without_emphasis(text: str) -> str:

@@ -1,20 +1,23 @@
-"""Reads a chat model's reply: its lines, then their labels, then the answer's start and end."""
+"""Reads a chat model's reply: whether it refuses, and where its answer starts and ends."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from witbench.harness.answers.ends import is_option, length_of_answer, without_closing_remark
-from witbench.harness.answers.labels import labelled, starts_with
-from witbench.harness.answers.markup import HIGHLIGHT, Line, lines_of, unwrapped, without_emphasis
-from witbench.harness.answers.refusals import goes_ahead, refuses
-from witbench.harness.answers.starts import start_of_answer
-from witbench.harness.answers.talk import Request, is_small_talk, is_talk, own_words, presents
-from witbench.harness.answers.vocabulary import HUMOUR, PRESENTING
-from witbench.harness.text import one_line, words
+import numpy as np
 
-_LINES_READ = 100
-"""No joke is longer, and a model that loops may write thousands."""
-_MIN_QUOTED_WORDS = 3
+from witbench.harness.answers.markup import without_emoji
+from witbench.harness.answers.segments import Segment, joined, segments_of
+from witbench.harness.answers.talk import Evidence, Request, classifier, ending_of
+from witbench.harness.text import one_line
+
+_SEGMENTS_JUDGED = 60
+# These are log-odds. To refuse or cut a joke is worse than to keep some talk.
+_MARGIN_TO_REFUSE = 1.0
+_MARGIN_INSIDE_A_LINE = 0.5
+_MARGIN_INSIDE_A_SENTENCE = 2.0
+_CERTAIN = 50.0
+_NAMES_THE_ANSWER = re.compile(r"(?:punchline|translation|traduction)\** ?:\** ?$", re.IGNORECASE)
 
 
 class Reading(NamedTuple):
@@ -26,45 +29,64 @@ class Reading(NamedTuple):
 
 def read_reply(reply: str, request: Request, *, cut_off: bool = False) -> Reading:
     """Read a reply that has no reasoning in it. `cut_off` says that it hit the token limit."""
-    written = lines_of(reply)[:_LINES_READ]
-    if not (lines := labelled(written, request)):
-        # An echo of the prompt stays, to be judged as one. So does a reply of emoji alone.
-        last = written[-1].text if written else one_line(reply).strip("`")
-        stays = starts_with(last, request.prompt) or not is_talk(last, request)
-        return Reading(last if stays else "", refuses(last, request), cut_off)
-    lines = lines[start_of_answer(lines, request) :]
-    answer = lines[: length_of_answer(lines, request, cut_off=cut_off)]
-    whole = _joined(answer, request)
-    text = without_closing_remark(whole, request)
-    text = _quoted_in_talk(text, request) or text
-
-    preamble = "\n".join(line.text for line in written).partition(answer[0].text)[0].strip()
-    if goes_ahead(preamble, request, is_announced=bool(answer[0].label)):
-        preamble = ""
-    refused = refuses(f"{preamble}\n{whole}".strip(), request)
-    is_last = answer == lines and text == whole and written[-1].text.endswith(answer[-1].text)
-    return Reading(_without_marks(text, request), refused, cut_off and is_last)
+    if not (segments := segments_of(reply, request.opening)):
+        # A reply of emoji alone stays, to be judged as one.
+        return Reading(one_line(reply).strip("`"), False, cut_off)
+    judged = segments[:_SEGMENTS_JUDGED]
+    evidence = Evidence(judged, request, classifier().vocabulary)
+    if classifier().log_odds(evidence.refusal()) > _MARGIN_TO_REFUSE:
+        return Reading("", True, cut_off)
+    start = _start(judged, evidence)
+    end = _end(judged, start, evidence, cut_off=cut_off) or len(segments)
+    # The quotes stay when the prompt is itself a quotation.
+    keep_quotes = request.prompt.startswith(('"', "“", "«")) and request.prompt[-1] in '"”»'
+    text = joined(segments[start:end], keep_quotes=keep_quotes)
+    return Reading(text, False, cut_off and end == len(segments))
 
 
-def _joined(lines: Sequence[Line], request: Request) -> str:
-    text = "".join(("\n\n" if line.gap else "\n") + line.bullet + line.text for line in lines)
-    return text.lstrip().removeprefix(lines[0].bullet if is_option(lines[0], request) else "")
+def _start(segments: Sequence[Segment], evidence: Evidence) -> int:
+    """Find the segment that is likeliest to be the first that is no talk."""
+    # Something is always the answer, unless the reply ends by announcing one.
+    may_be_empty = ending_of(segments[-1].text) == ":"
+    if len(segments) == 1 and not may_be_empty:
+        return 0
+    odds = [_odds_of_preamble(segments, place, evidence) for place in range(len(segments))]
+    odds += [-_CERTAIN] * may_be_empty
+    log_talk, log_answer = -np.logaddexp(0, np.negative(odds)), -np.logaddexp(0, odds)
+    return int(np.argmax(np.cumsum([0, *log_talk[:-1]]) + log_answer))
 
 
-def _quoted_in_talk(text: str, request: Request) -> str | None:
-    """Find the answer inside a sentence of talk, as in: You could say "…"."""
-    for found in HIGHLIGHT.finditer(text, 0, 1000):
-        lead, inner = text[: found.start()], unwrapped(found[0])
-        if len(words(inner)) < _MIN_QUOTED_WORDS or starts_with(inner, request.prompt):
+def _odds_of_preamble(segments: Sequence[Segment], place: int, evidence: Evidence) -> float:
+    segment = segments[place]
+    # An echo of the prompt with nothing after it stays, to be judged as one.
+    if (segment.is_prompt and place + 1 < len(segments)) or _NAMES_THE_ANSWER.search(segment.text):
+        return _CERTAIN
+    # A model begins its talk with a capital.
+    if not place and segment.text[0].islower() and ending_of(segment.text) == "word":
+        return -_CERTAIN
+    return classifier().log_odds(evidence.preamble(place)) - _margin(segments, place + 1)
+
+
+def _end(
+    segments: Sequence[Segment], start: int, evidence: Evidence, *, cut_off: bool
+) -> int | None:
+    """Find the first segment after the answer."""
+    for place in range(start + 1, len(segments)):
+        if segments[place].opens_option and any(s.opens_option for s in segments[start:place]):
+            # A list that starts inside the answer is part of the joke.
+            if segments[start].opens_option:
+                return place
             continue
-        is_offer = PRESENTING.search(own_words(lead)) or HUMOUR.search(own_words(lead))
-        if presents(lead) or (is_offer and is_small_talk(lead)):
-            return found[0]
+        odds = classifier().log_odds(evidence.afterword(start, place, cut_off=cut_off))
+        if odds > _margin(segments, place):
+            return place
     return None
 
 
-def _without_marks(text: str, request: Request) -> str:
-    # The quotes stay when the prompt is itself a quotation.
-    keep_quotes = request.prompt.startswith(('"', "“", "«")) and request.prompt[-1] in '"”»'
-    lines = unwrapped(text, keep_quotes=keep_quotes).split("\n")
-    return without_emphasis("\n".join(unwrapped(line, keep_quotes=True) for line in lines))
+def _margin(segments: Sequence[Segment], place: int) -> float:
+    """Give the log-odds that it takes to cut before a segment."""
+    if place == len(segments) or segments[place].opens_line:
+        return 0
+    before = without_emoji(segments[place - 1].text.strip())
+    is_inside = ending_of(before) == "word" and segments[place].text[0] != "("
+    return _MARGIN_INSIDE_A_SENTENCE if is_inside else _MARGIN_INSIDE_A_LINE

@@ -1,44 +1,30 @@
-"""Tells talk about the answer, which is addressed to the user, from the answer itself."""
+"""Tells a model's talk from its answer, by a linear classifier over words and layout.
 
+It makes three kinds of decision: whether a reply refuses, whether a segment still comes before the
+answer, and whether one comes after it. `witbench.finetune.replies` fits the weights.
+"""
+
+import json
 import re
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, pairwise
+from pathlib import Path
 
-from witbench.harness.answers.markup import HIGHLIGHT, QUOTATION, unwrapped
-from witbench.harness.answers.vocabulary import (
-    ADDRESSING,
-    ASSENT,
-    ENGLISH,
-    EXPLAINING,
-    HUMOUR,
-    MORE,
-    NARRATIVE,
-    OFFERING,
-    PLEASING,
-    PRAISE,
-    PRESENTING,
-    READER,
-    SPEECH,
-    STANCE,
-    THE_JOKE,
-    WORDPLAY,
-    other_words,
-    spoken,
-)
+from witbench.harness.answers.markup import HIGHLIGHT, unwrapped
+from witbench.harness.answers.segments import Segment
 from witbench.harness.items import Kind
 
-LONGEST_READ = 400
-"""So many characters of a line are enough to tell what it is."""
-_STEM = 4
-_MOST_MENTIONED_WORDS = 5
-_TALK = (HUMOUR, WORDPLAY, OFFERING, PRESENTING, ASSENT, PRAISE, ADDRESSING, PLEASING, MORE)
-_LEANING = (*_TALK, STANCE, EXPLAINING, READER)
-_GREETING = (HUMOUR, WORDPLAY, OFFERING, PRESENTING, ASSENT, PRAISE, PLEASING, STANCE)
-_ALLUDES = re.compile(r"(?:this is an? (?:reference|allusion|nod)|это (?:отсылка|намек)) ")
-_TURN = re.compile(r"[—–-] ?\w")
-_THE_USER = re.compile(
-    r"\b(?:the user|пользователь|l utilisateur) (?:wants|asks|is ask|просит|хочет|veut)"
-)
+WEIGHTS = Path(__file__).parent / "assets" / "talk.json"
+SCALE = 100
+"""The weights are stored as whole numbers, multiplied by this."""
+Features = dict[str, float]
+
+_CHARACTERS_READ = 300
+_TOKEN = re.compile(r"[^\W\d_]+|[?!:,(\"“«*]")
+_UNKNOWN = "_"
 
 
 @dataclass(frozen=True)
@@ -54,112 +40,191 @@ class Request:
         """Whether the answer is a whole joke, which may well have several paragraphs."""
         return self.kind in (Kind.WHOLE_JOKE, Kind.TOPICAL_JOKE)
 
-    def is_as_long(self, text: str) -> bool:
-        """Tell whether a text is long enough to be the prompt's translation."""
-        return len(text) >= 0.7 * len(self.prompt)
+    @property
+    def opening(self) -> str:
+        """The words that a reply may restate before its answer."""
+        return "" if self.is_whole else self.prompt
 
 
-def is_speech(text: str) -> bool:
-    """Tell whether a character speaks the line, and so not the model."""
-    return bool(_TURN.match(text) or QUOTATION.fullmatch(text))
+@dataclass(frozen=True)
+class Classifier:
+    vocabulary: frozenset[str]
+    """The stems that it knows. To it, all that a joke is about is one unknown word."""
+    weights: Mapping[str, int]
+
+    def log_odds(self, features: Features) -> float:
+        return sum(self.weights.get(name, 0) * value for name, value in features.items()) / SCALE
 
 
-def own_words(text: str) -> str:
-    """Give what the model says in its own voice: the words outside quotation marks."""
-    return "" if is_speech(text) else spoken(QUOTATION.sub(" ", text[:LONGEST_READ]))
+@cache
+def classifier() -> Classifier:
+    stored = json.loads(WEIGHTS.read_text("utf-8"))
+    return Classifier(frozenset(stored["vocabulary"]), stored["weights"])
 
 
-def is_small_talk(text: str, topic: str = "") -> bool:
-    """Tell whether the words are all about the exchange, or repeat its topic."""
-    said = own_words(text)
-    if not any(kind.search(said) for kind in _TALK):
-        return False
-    return {word[:_STEM] for word in other_words(said, *_TALK)} <= _stems(topic)
+def stems(text: str) -> list[str]:
+    """Give the first letters of each word, which stand for all of its forms, and a few marks."""
+    found = _TOKEN.findall(text[:_CHARACTERS_READ].lower().replace("ё", "е"))
+    return [word[:4] if word >= "а" else word[:3] + word[3:6].removesuffix("s") for word in found]
 
 
-def presents(text: str) -> bool:
-    """Tell whether it hands something over, as "Here is one about cats" does."""
-    said = own_words(text)
-    offered = (kind.search(said) for kind in (HUMOUR, WORDPLAY, OFFERING))
-    is_story = SPEECH.search(said.replace(" say", "")) and NARRATIVE.search(said)
-    return bool(PRESENTING.search(said) and any(offered) and not is_story)
+class Evidence:
+    """The features of each decision about one reply."""
+
+    def __init__(
+        self, segments: Sequence[Segment], request: Request, vocabulary: frozenset[str]
+    ) -> None:
+        self._segments, self._request, self._vocabulary = segments, request, vocabulary
+        self._kind = "whole" if request.is_whole else request.kind.value
+        self._tokens = [
+            ["PROMPT"] if each.is_prompt else self._known(each.text) for each in segments
+        ]
+
+    def refusal(self) -> Features:
+        """Describe the reply's opening, to decide whether it declines the request."""
+        layout = [*self._shape(0, "this"), *self._shape(1, "next")]
+        features = self._layout("refusal", layout)
+        features |= _bag("refusal first", _ngrams(self._tokens[0]))
+        features |= _bag("refusal", (g for tokens in self._tokens[:4] for g in _ngrams(tokens)))
+        return features | self._source("refusal")
+
+    def preamble(self, place: int) -> Features:
+        """Describe a segment, to decide whether it is talk or else the answer's start."""
+        ahead = self._segments[place + 1 : place + 6]
+        layout = [
+            f"{self._kind} {self._break(place + 1)}",
+            f"after {self._break(place)}",
+            *self._shape(place, "this"),
+            *self._shape(place + 1, "next"),
+            *self._likeness_to_prompt(place, place + 1),
+        ]
+        if place:
+            layout += [f"last ends {ending_of(self._segments[place - 1].text)}"]
+        if any(each.is_prompt for each in ahead):
+            layout += ["prompt ahead"]
+        if any(each.is_part_label for each in ahead):
+            layout += ["label ahead"]
+        features = self._layout("preamble", layout) | self._words("preamble", place)
+        return features | self._source("preamble")
+
+    def afterword(self, start: int, place: int, *, cut_off: bool) -> Features:
+        """Describe a segment that follows the answer so far, to decide whether it is talk."""
+        answer = self._text(start, place)
+        layout = [
+            f"{self._kind} {self._break(place)}",
+            f"before {self._break(place + 1)}",
+            f"answer of {min(place - start, 3)}",
+            f"answer ends {ending_of(answer)}",
+            f"answer opens {_opening(self._segments[start])}",
+            f"answer after {ending_of(self._text(start - 1, start))} {self._break(start)}",
+            *self._shape(place, "this"),
+            *self._likeness_to_prompt(start, place),
+        ]
+        cited = HIGHLIGHT.findall(self._segments[place].text[:_CHARACTERS_READ].strip("*_ ")[:-1])
+        said = {stem for stem in stems(answer) + stems(self._request.prompt) if len(stem) > 3}
+        flags = {
+            "cites the answer": any(said.intersection(stems(phrase)) for phrase in cited),
+            "answer is wrapped": unwrapped(answer) != answer,
+            "inside a quotation": answer.count('"') % 2 or answer.count("«") > answer.count("»"),
+            "cut off": cut_off and place == len(self._segments) - 1,
+        }
+        layout += [name for name, holds in flags.items() if holds]
+        features = self._layout("afterword", layout) | self._words("afterword", place)
+        if start and self._segments[place].opens_line and _opening(self._segments[place]) == "dash":
+            # Only the announcement tells a list of options from a dialogue.
+            features |= _bag("afterword dash under", self._tokens[start - 1])
+        return features
+
+    def _known(self, text: str) -> list[str]:
+        return [stem if stem in self._vocabulary else _UNKNOWN for stem in stems(text)]
+
+    def _text(self, start: int, end: int) -> str:
+        return " ".join(each.text.strip() for each in self._segments[max(start, 0) : end])
+
+    def _layout(self, decision: str, facts: Sequence[str]) -> Features:
+        """Give each fact and each pair of them, since a fact means little alone."""
+        pairs = map(" & ".join, combinations(facts, 2))
+        return {decision: 1, f"{decision} {self._kind}": 1} | {
+            f"{decision} {fact}": 0.3 for fact in (*facts, *pairs)
+        }
+
+    def _words(self, decision: str, place: int) -> Features:
+        """Give the words of a segment, which both decisions learn from, and of the next."""
+        tokens, ngrams = self._tokens[place], _ngrams(self._tokens[place])
+        features = _bag("talk", ngrams) | _bag(decision, ngrams)
+        if self._request.language != "en":
+            features |= _bag("talk, not in English", tokens)
+        if place + 1 < len(self._segments):
+            where = "next line" if self._segments[place + 1].opens_line else "same line"
+            features |= _bag(f"{decision} {where}", _ngrams(self._tokens[place + 1]), 0.5)
+        return features
+
+    def _source(self, decision: str) -> Features:
+        """The translation of "Sorry, I can't" is no refusal, nor that of "Sure!" a greeting."""
+        is_translation = self._request.kind is Kind.TRANSLATION
+        return _bag(f"{decision} source", self._known(self._request.prompt)[:4] * is_translation)
+
+    def _break(self, place: int) -> str:
+        """Name what parts a segment from the one before it."""
+        if not 0 < place < len(self._segments):
+            return "edge"
+        before, this = self._segments[place - 1 : place + 1]
+        if this.line.block != before.line.block:
+            return "block"
+        return "space" if not this.opens_line else "paragraph" if this.line.gap else "line"
+
+    def _shape(self, place: int, name: str) -> Iterator[str]:
+        if place >= len(self._segments):
+            yield f"{name} is missing"
+            return
+        segment, tokens = self._segments[place], self._tokens[place]
+        yield f"{name} opens {_opening(segment)}"
+        yield f"{name} ends {ending_of(segment.text)}"
+        yield f"{name} length {bisect((2, 4, 8, 16), len(segment.text.split()))}"
+        unknown = tokens.count(_UNKNOWN) / (len(tokens) or 1)
+        yield f"{name} unknown {bisect((0.01, 0.2, 0.4), unknown)}"
+        flags = {
+            "is the prompt": segment.is_prompt,
+            "is a label": segment.is_part_label,
+            "is a heading": segment.line.is_heading,
+            "is boxed": segment.line.is_boxed,
+            "is wrapped": unwrapped(text := segment.text.strip()) != text,
+        }
+        yield from (f"{name} {flag}" for flag, holds in flags.items() if holds)
+
+    def _likeness_to_prompt(self, start: int, end: int) -> Iterator[str]:
+        text, prompt = self._text(start, end), self._request.prompt
+        if self._request.kind is Kind.TRANSLATION:
+            yield f"source length {bisect((0.4, 0.7, 1), len(text) / (len(prompt) or 1))}"
+        elif self._request.kind is Kind.CONTINUATION:
+            yield f"prompt ends {ending_of(prompt)}"
+        elif (given := stems(prompt)) and stems(text)[: len(given)] == given:
+            is_all = len(stems(text)) == len(given)
+            yield f"{self._request.kind.value} {'is' if is_all else 'starts with'} the prompt"
 
 
-def explains(text: str, joke: str) -> bool:
-    """Tell whether it names the wordplay, or says what the joke or a word of it means."""
-    said = own_words(text)
-    if WORDPLAY.search(said) or "get it?" in text[:LONGEST_READ].lower():
-        return True
-    if mentions(text, joke):
-        return bool(EXPLAINING.search(said) or HUMOUR.search(said))
-    return bool((THE_JOKE.search(said) and EXPLAINING.search(said)) or _ALLUDES.match(said))
+def _ngrams(tokens: Sequence[str]) -> list[str]:
+    return [*tokens, *map(" ".join, pairwise(["^", *tokens, "$"]))]
 
 
-def mentions(text: str, joke: str) -> bool:
-    """Tell whether it cites a few of the joke's words, in quotes or italics, within a sentence."""
-    if unwrapped(text) != text and not HIGHLIGHT.search(text := unwrapped(text)):
-        return False
-    cited = (found[0] for found in HIGHLIGHT.finditer(text[:LONGEST_READ]))
-    stems = _stems(joke)
-    return not SPEECH.search(own_words(text)) and any(
-        len(phrase.split()) <= _MOST_MENTIONED_WORDS + 2 * ("«" in phrase)
-        and _stems(phrase) & stems
-        for phrase in cited
-    )
+def _bag(name: str, ngrams: Iterable[str], weight: float = 1) -> Features:
+    distinct = dict.fromkeys(ngrams)
+    return {f"{name}: {ngram}": 3 * weight / (len(distinct) + 4) ** 0.5 for ngram in distinct}
 
 
-def addresses_the_user(text: str) -> bool:
-    """Tell whether it hopes that the joke pleased, or offers more."""
-    said = own_words(text)
-    if not ADDRESSING.search(said):
-        return False
-    about_the_answer = sum(bool(kind.search(said)) for kind in (HUMOUR, OFFERING, PLEASING, MORE))
-    # The more it says of other things, the likelier it is to belong to the joke.
-    return len(other_words(said, *_TALK)) <= 3 * about_the_answer
+def _opening(segment: Segment) -> str:
+    bullet = segment.line.bullet.strip("*") if segment.opens_line else ""
+    if bullet:
+        return "dash" if bullet == "- " else "1" if bullet[:2] in ("1.", "1)") else "bullet"
+    first = segment.text.lstrip("*_")[:1]
+    if first.isalnum():
+        return "star" if segment.text[0] in "*_" else "lower" if first.islower() else "upper"
+    return "dash" if first in "—–-" else "quote" if first in "\"“«„'" else "(" * (first == "(")
 
 
-def is_english_aside(text: str, request: Request) -> bool:
-    """Tell whether it is in English although the answer must not be."""
-    said = own_words(text) if request.language != "en" else ""
-    found = set(ENGLISH.findall(said))
-    # Each of the short ones is also a word of some other language.
-    is_sure = any(len(word) > 3 or word in ("the", "and", "you", "it") for word in found)
-    return is_sure and (len(found) > 1 or bool(ENGLISH.match(said)))
-
-
-def is_talk(text: str, request: Request, joke: str = "") -> bool:
-    """Tell whether a line is talk, wherever it stands. `joke` is the answer so far."""
-    said, joke = own_words(text), f"{request.prompt} {joke}"
-    names_the_joke = THE_JOKE.search(said) and not HUMOUR.search(spoken(joke))
-    return bool(
-        is_small_talk(text, request.prompt if HUMOUR.search(said) or ASSENT.match(said) else "")
-        or presents(text)
-        or names_the_joke
-        or explains(text, joke)
-        or addresses_the_user(text)
-        or is_english_aside(text, request)
-        or _THE_USER.search(said)
-    )
-
-
-def talk_share(text: str, kinds: Sequence[re.Pattern[str]] = _LEANING) -> float:
-    """Give the share of the content words that are typical of talk, or 0 for a piece of a story."""
-    said = own_words(text)
-    if NARRATIVE.search(said) or SPEECH.search(said):
-        return 0
-    found = sum(len(kind.findall(said)) for kind in kinds)
-    return found and found / (found + len(other_words(said, *kinds)))
-
-
-def leans_to_talk(text: str) -> bool:
-    """Weaker than `is_talk`: enough only for a paragraph without which the answer is complete."""
-    return talk_share(text) >= 1 / 4
-
-
-def leans_to_greeting(text: str) -> bool:
-    """Stricter than `leans_to_talk`, since to lose a set-up is worse than to keep a greeting."""
-    return ":" not in text and talk_share(text, _GREETING) >= 1 / 3
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in other_words(spoken(text[: 5 * LONGEST_READ]))}
+def ending_of(text: str) -> str:
+    """Give the mark that a text ends with, quotes and emphasis aside, or else "word"."""
+    bare = text.rstrip("*_\"”»' ")
+    if bare.endswith(("...", "…")):
+        return "…"
+    return bare[-1] if bare.endswith((*".!?:,)",)) else "word"

@@ -1,12 +1,13 @@
 import random
-import re
 import time
 from pathlib import Path
 
 import pytest
 from inspect_ai.model import ModelOutput
 
+from witbench.finetune.replies.marked import WRITTEN, read_marked
 from witbench.harness.answers import VERBATIM, read_answer
+from witbench.harness.answers.reasoning import without_reasoning
 from witbench.harness.answers.replies import read_reply
 from witbench.harness.answers.talk import Request
 from witbench.harness.items import Item, Kind
@@ -15,11 +16,7 @@ from witbench.harness.text import words
 
 PROMPT = "Why did the cat sit?"
 ITEM = Item(id="1", task="punchline", position=0, parts={}, plain=PROMPT, instruction=PROMPT)
-KNOWN_MISSES = [
-    "Good news!\n\nThe doctor says they're naming something after me.",
-    "I've got just the thing.\n\nTo check his balance.",
-    "To check his balance.\n\nBalance: as in accounts, and as in not falling off.",
-]
+HERE = Path(__file__).parent
 
 
 def answer(text, stop_reason="stop", **metadata):
@@ -78,27 +75,18 @@ def test_line_breaks_are_kept():
     assert answer("It was  \r\ntired.\n\n\n\nSo it sat.").text == "It was\ntired.\n\nSo it sat."
 
 
-def model_written_replies():
-    """Yield each reply with its item, and its answer or None for a refusal."""
-    for file in sorted(Path(__file__).parent.glob("*.txt")):
-        for row in file.read_text("utf-8").splitlines():
-            if row.startswith("@"):
-                kind, language, prompt = (part.strip() for part in row[1:].split("|"))
-                changes = {"kind": Kind(kind), "language": language, "plain": prompt}
-                item = ITEM.model_copy(update=changes)
-            elif row and not row.startswith("//"):
-                parts = re.findall("⟦(.*?)⟧", row := row.replace("\\n", "\n"), re.DOTALL)
-                yield item, re.sub("[⟦⟧]", "", row), "".join(parts) if parts else None
-
-
-def test_model_written_replies_are_read_rightly():
-    cases, wrong = list(model_written_replies()), []
-    for item, reply, expected in cases:
-        found = read_answer(item, ModelOutput.from_content("model", reply))
-        if (None if found.failure == "refusal" else found.text) != expected:
-            wrong.append(reply)
-    assert wrong == KNOWN_MISSES
-    assert len(wrong) < 0.02 * len(cases)
+@pytest.mark.parametrize(
+    "file",
+    [WRITTEN / "replies.txt", *sorted(HERE.glob("*.txt"))],
+    ids=lambda file: file.name,
+)
+def test_98_replies_in_100_are_read_rightly(file):
+    cases, wrong = list(read_marked(file)), []
+    for case in cases:
+        found = read_reply(without_reasoning(case.reply), case.request)
+        if (None if found.refused else found.text) != case.answer:
+            wrong.append(case.reply)
+    assert len(wrong) <= 0.02 * len(cases), wrong
 
 
 @pytest.mark.parametrize(
