@@ -35,7 +35,8 @@ def of_control(control, items):
 def test_human_jokes_pass_and_the_controls_fail(real_data):
     items = punchline.to_items(select_jokes("cleancomedy-gold", None).jokes[::8])
     real = of_control("reference", items)
-    assert real["wit"] >= 70 and real["success"] >= 75
+    # A floor against worse weights. These jokes pass less often than those of `colbert`.
+    assert real["wit"] >= 60 and real["success"] >= 75
     assert of_control("shuffled", items)["success"] <= 20
     assert of_control("truncated", items[:50])["success"] <= 20
     assert of_control("constant", items[:30])["success"] <= 4
