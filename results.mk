@@ -79,7 +79,7 @@ results/%.png:
 	mkdir -p results && cp $</ppo.png $@
 
 $(addprefix $(MADE)/,$(SUITES)): $(CODE) | $(MADE)/corpora
-	witbench run $(@F)
+	witbench run $(@F) --details
 	touch $@
 
 $(MADE)/funlms-table4-small: $(addprefix checkpoints/,$(RANKERS)) $(CODE)
