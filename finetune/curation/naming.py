@@ -31,6 +31,7 @@ that can follow "{lead_in}". Reply with the phrase alone."""
 _LEAD_INS = {"en": "Write a joke on the topic:", "ru": "Напиши шутку на тему:"}
 _AND = {"en": " and ", "ru": " и "}
 _LABEL = re.compile(r"^[^:]*\b(?:topic|subject|тем[ау])\W*:", re.IGNORECASE)
+_MARKS = " .*\"'«»“”`"
 _PHRASE = re.compile(r"\w[\w ,'’-]*")
 
 
@@ -61,8 +62,12 @@ def topics_from_model(model: Model, clusters: Sequence[Cluster], language: str) 
 def read_topic(output: ModelOutput, language: str) -> str | None:
     if output.error or not output.choices or output.stop_reason not in ("stop", "unknown"):
         return None
-    text = read_reply(without_reasoning(output.completion), Request()).text.partition("\n")[0]
-    topic = _LABEL.sub("", text).strip(" .*\"'«»“”`")
+    reply = without_reasoning(output.completion)
+    text = read_reply(reply, Request()).text.partition("\n")[0].strip(_MARKS)
+    # A short sentence that further talk follows on its line is no topic.
+    if not any(line.strip(_MARKS).endswith(text) for line in reply.splitlines()):
+        return None
+    topic = _LABEL.sub("", text).strip(_MARKS)
     is_phrase = _PHRASE.fullmatch(topic) and len(words(topic)) <= MAX_TOPIC_WORDS
     return topic if is_phrase and language_of(topic) == language else None
 
