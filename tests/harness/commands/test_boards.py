@@ -29,13 +29,15 @@ def boards(output):
     return json.loads(output)["boards"]
 
 
-def test_a_suite_ends_in_a_board_with_the_controls(witbench, suite, home):
+def test_a_suite_ends_in_a_board_with_the_controls(witbench, suite, home, write_csv, starter_rows):
+    # On fewer items, a control can tie with the references by chance, and nothing is then ranked.
+    write_csv(starter_rows[:20])
     status, shown, _ = witbench("run", suite(task='scorers = "success"\nepochs = 2'), "--details")
     assert status == 0
     (board,) = boards((home / "results" / "mine.json").read_text())
     rows = {row["system"]: row for row in board["rows"]}
     assert rows.keys() == {"local/tiny (max_tokens=4)", *CONTROLS}
-    assert [(row["rank"], row["n"]) for row in board["rows"] if row["rank"]] == [(1, 16)]
+    assert [(row["rank"], row["n"]) for row in board["rows"] if row["rank"]] == [(1, 40)]
     best = rows["control/reference"]["figures"]["success"]
     assert best["low"] < best["value"] <= best["high"]
     cell = f"{best['value']:.1f} ({best['low']:.1f}–{best['high']:.1f})"
