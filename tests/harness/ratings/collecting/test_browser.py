@@ -228,7 +228,7 @@ def test_a_typed_number_is_stored_whole(page, host, make_study, store, scale, ty
 def test_thirteen_answers_outlast_a_miss_a_failed_save_a_reload_and_undo(
     page, host, make_study, store
 ):
-    chosen, waiting = page.locator("#questions [aria-pressed=true]"), []
+    chosen = page.locator("#questions [aria-pressed=true]")
     begin(page, host(make_study(["A long joke. " * 99, "Another. " * 99], "joker")))
     page.locator("fieldset").last.get_by_role("button", name="yes").click()
     expect(page.get_by_role("alert")).to_have_text("Not answered yet: Is it a valid translation?")
@@ -237,12 +237,11 @@ def test_thirteen_answers_outlast_a_miss_a_failed_save_a_reload_and_undo(
     page.locator("#save").click()
     expect(page.get_by_role("alert")).to_contain_text("Does its style differ")
 
-    page.route("**/answer", lambda route: waiting.append(route), times=1)
+    # A route can take effect too late for the next request, so the page's own fetch is held.
+    page.evaluate("() => { window.fetch = () => new Promise((done) => (window.reply = done)); }")
     press(page, "n Enter")
     expect(page.get_by_role("status")).to_have_text("Saving…")
-    while not waiting:
-        page.wait_for_timeout(10)
-    waiting[0].fulfill(status=503)
+    page.evaluate("reply(new Response('', { status: 503 }))")
     expect(page.get_by_role("alert")).to_contain_text("could not be saved")
     assert chosen.count() == 13
     page.reload()
