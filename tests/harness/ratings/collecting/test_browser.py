@@ -67,7 +67,6 @@ def page(phone):
     errors = []
     phone.on("pageerror", lambda error: errors.append(error))
     yield phone
-    phone.unroute_all()
     phone.goto("about:blank")
     assert not errors
 
@@ -90,9 +89,14 @@ def press(page, keys):
         page.keyboard.press(key)
 
 
-def lose_reply(route):
-    route.fetch()
-    route.abort()
+def lose_next_reply(page):
+    page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = (...request) => {
+            window.fetch = real;
+            return real(...request).then(() => Promise.reject(new TypeError("Lost")));
+        };
+    }""")
 
 
 def values(store, study="s"):
@@ -163,7 +167,7 @@ def test_a_retry_and_a_second_tab_are_the_same_rater_and_erase_nothing(
         for tab in (second, page):
             tab.goto(host(make_study()))
             expect(tab.locator("#agree")).to_be_visible()
-        page.route("**/join", lose_reply, times=1)
+        lose_next_reply(page)
         page.locator("#agree").click()
         expect(page.get_by_role("alert")).to_contain_text("did not answer")
         page.locator("#agree").click()
