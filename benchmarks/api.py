@@ -25,8 +25,7 @@ def whole_jokes(scaled):
 def _contenders(outputs, prompts, scorers=None):
     """The model is loaded for both, and gets the same batches. Nothing is remembered in between."""
     model = find_joke_model(None, "en")
-    about = model.description
-    network = shared_network(model.folder, model.identity, about.base, about.base_weights)
+    network = shared_network(model)
     pairs = list(zip(prompts or [""] * len(outputs), outputs, strict=True))
     score(["This loads the word lists and the identifier of languages."], scorers=scorers)
 

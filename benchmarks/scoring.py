@@ -10,7 +10,6 @@ from pathlib import Path
 import inspect_ai
 import numpy as np
 from inspect_ai.log import read_eval_log, write_eval_log
-from peft import PeftModel
 from sacrebleu import BLEU
 from sacrebleu.significance import PairedTest
 from timing import main, program
@@ -21,12 +20,11 @@ from witbench.harness.answers import Answer
 from witbench.harness.data.corpora import select_jokes
 from witbench.harness.data.puns import select_puns
 from witbench.harness.measures import SCORERS
-from witbench.harness.models.hub import model_folder
 from witbench.harness.runs.asking import BATCH
 from witbench.scorers import wit
 from witbench.scorers.checks.form import CHECKS
 from witbench.scorers.joke_model import bare, find_joke_model
-from witbench.scorers.joke_model.network import load_base, shared_network
+from witbench.scorers.joke_model.network import load_merged, shared_network
 from witbench.scorers.translation import overlap
 from witbench.tasks.punchline import to_items
 
@@ -39,10 +37,8 @@ def wit_scorer(scaled):
     items, others = to_items(jokes[: scaled(5000)]), reversed(jokes)
     answers = [Answer(item, joke.punchline) for item, joke in zip(items, others, strict=False)]
     model = find_joke_model(None, "en")
-    about = model.description
-    network = shared_network(model.folder, model.identity, about.base, about.base_weights)
-    base, tokenizer = load_base(model_folder(about.base))
-    merged = PeftModel.from_pretrained(base, model.folder).merge_and_unload()
+    network = shared_network(model)
+    merged, tokenizer = load_merged(model)
     peer = pipeline("text-classification", model=merged, tokenizer=tokenizer)
     texts = [f"{bare(a.item.plain)}{tokenizer.sep_token}{bare(a.text)}" for a in answers]
 

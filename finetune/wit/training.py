@@ -1,6 +1,7 @@
 """Fitting the joke model: LoRA on an encoder, and then its thresholds."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from peft import LoraConfig, PeftModel, get_peft_model
 from pydantic import Field, model_validator
 from safetensors.torch import load_file, save_file
+from torch import nn
 from torch.optim import AdamW
 from transformers import DataCollatorWithPadding, Trainer, set_seed
 
@@ -22,8 +24,14 @@ from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files, digest_number
 from witbench.harness.models.hub import model_folder, weight_files
 from witbench.scorers.encoders.classifiers import check_vocabulary, loading
-from witbench.scorers.joke_model import KINDS, Description, chance_of_malformation, find_joke_model
-from witbench.scorers.joke_model.network import load_base, shared_network, tokenised
+from witbench.scorers.joke_model import (
+    KINDS,
+    Description,
+    JokeModel,
+    chance_of_malformation,
+    find_joke_model,
+)
+from witbench.scorers.joke_model.network import load_base, tokenised
 
 _WEIGHTS_FILE = "adapter_model.safetensors"
 _OWN_SOURCES = ("data", "ratings", "fun")
@@ -36,6 +44,10 @@ class Settings(FitSettings, SourceSettings):
     start_from: str = "none"
     """A joke model to go on from: `built-in`, a checkpoint of this recipe, or `none`."""
     rank: int = Field(ge=1)
+    max_layers: int | None = Field(default=None, ge=1)
+    """The most layers of the base to keep. The top ones serve its pre-training and little else."""
+    adapted_layers: int = Field(default=12, ge=1)
+    """The most layers to give a new adapter, from the top. Training skips those below."""
     head_boost: float = Field(default=1, gt=0)
     """How many times `learning_rate` the classifying layer gets, since it starts from nothing."""
     rounds: int = Field(ge=1)
@@ -59,7 +71,8 @@ def train(settings: Settings, folders: Folders) -> Trained:
     sources = gather(settings)
     examples = draw_examples(sources, settings)
     outcome = fit_adapter(model, tokenizer, examples, settings, folders)
-    outcome |= set_thresholds(folders.checkpoint, examples[1], settings)
+    layers = model.config.num_hidden_layers
+    outcome |= set_thresholds(folders.checkpoint, layers, examples[1], settings)
     outcome["kept_from"] = sources.split.kept_from
     return Trained(TASKS[settings.language].name, sources.split.train, sources.split.rows, outcome)
 
@@ -68,7 +81,7 @@ def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:
     """Load the base under a new adapter, or under that of `start_from`."""
     set_seed(settings.seed)
     with loading(settings.base):
-        model, tokenizer = load_base(base)
+        model, tokenizer = load_base(base, settings.max_layers)
     if tokenizer.sep_token is None or tokenizer.pad_token is None:
         raise UserError(f"{settings.base} is not a BERT-like encoder. Choose one that is.")
     check_vocabulary(tokenizer, settings.base, settings.language)
@@ -77,7 +90,7 @@ def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:
             task_type="SEQ_CLS",
             r=settings.rank,
             lora_alpha=2 * settings.rank,
-            target_modules="all-linear",
+            target_modules=_top_linear_layers(model, settings.adapted_layers),
         )
         return get_peft_model(model, lora), tokenizer
     start = find_joke_model(settings.start_from, settings.language)
@@ -86,10 +99,25 @@ def adapted(base: Path, settings: Settings) -> tuple[Any, Any]:
             f"{settings.start_from} was trained on {start.description.base}. Use that base, or "
             "start afresh with --set start_from=none."
         )
+    if (layers := start.description.layers) not in (None, model.config.num_hidden_layers):
+        raise UserError(
+            f"{settings.start_from} has {layers} layers. Give --set max_layers={layers}."
+        )
     model = PeftModel.from_pretrained(model, start.folder, is_trainable=True)
     if (rank := model.active_peft_config.r) != settings.rank:
         raise UserError(f"{settings.start_from} has rank {rank}. Give --set rank={rank}.")
     return model, tokenizer
+
+
+def _top_linear_layers(model: Any, count: int) -> list[str]:
+    lowest = model.config.num_hidden_layers - count
+    return [
+        name
+        for name, module in model.named_modules()
+        if isinstance(module, nn.Linear)
+        and (number := re.search(r"\.(\d+)\.", name))
+        and int(number[1]) >= lowest
+    ]
 
 
 def draw_examples(sources: Sources, settings: Settings) -> Examples:
@@ -144,13 +172,19 @@ def _boosting(factor: float) -> type[Trainer]:
 
 
 def set_thresholds(
-    folder: Path, validation: Sequence[Example], settings: Settings
+    folder: Path, layers: int, validation: Sequence[Example], settings: Settings
 ) -> dict[str, Any]:
     """Describe the model in `folder`, and give the share of each sort of example that passes."""
-    base_weights = digest_files(weight_files(model_folder(settings.base)))
-    identity = digest_files([folder / _WEIGHTS_FILE])
-    network = shared_network(folder, identity, settings.base, base_weights)
-    read = network.read([(example.prompt, example.text) for example in validation])
+    unset = Description(
+        language=settings.language,
+        base=settings.base,
+        base_weights=digest_files(weight_files(model_folder(settings.base))),
+        layers=layers,
+        threshold=0,
+        form_threshold=1,
+    )
+    model = JokeModel(folder, digest_files([folder / _WEIGHTS_FILE]), unset)
+    read = model.read([(example.prompt, example.text) for example in validation])
     faulty = np.array([chance_of_malformation(each) for each in read])
     jokes = np.array([e.kind == "joke" and e.source in _OWN_SOURCES for e in validation])
     if not jokes.any():
@@ -158,13 +192,8 @@ def set_thresholds(
     form_threshold = float(np.quantile(faulty[jokes], settings.jokes_well_formed))
     chances = np.where(faulty <= form_threshold, [each["joke"] for each in read], 0)
     threshold = float(np.quantile(chances[jokes], 1 - settings.jokes_passing))
-    Description(
-        language=settings.language,
-        base=settings.base,
-        base_weights=base_weights,
-        threshold=round(threshold, 4),
-        form_threshold=round(form_threshold, 4),
-    ).save(folder)
+    thresholds = {"threshold": round(threshold, 4), "form_threshold": round(form_threshold, 4)}
+    unset.model_copy(update=thresholds).save(folder)
     sorts = np.array([f"{each.kind} ({each.source})" for each in validation])
     passes = chances >= threshold
     passing = {str(s): round(float(passes[sorts == s].mean()), 3) for s in np.unique(sorts)}

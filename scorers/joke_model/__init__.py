@@ -32,11 +32,13 @@ Chances = dict[str, float]
 """The probability of each of `KINDS`."""
 
 
-class Description(BaseModel):
-    format_version: Literal[1] = 1
+class Description(BaseModel, frozen=True):
+    format_version: Literal[1, 2] = 2
     language: str
     base: str
     base_weights: str
+    layers: int | None = None
+    """How many of the base's layers are kept, from the bottom. Version 1 kept them all."""
     threshold: float
     """The least chance of `joke` at which a text is taken for one."""
     form_threshold: float
@@ -50,6 +52,7 @@ class Description(BaseModel):
 class JokeModel:
     folder: Path
     identity: str
+    """A hash of the folder, since a checkpoint can be trained again in place."""
     description: Description
 
     def read(self, pairs: Sequence[Pair]) -> list[Chances]:
@@ -57,10 +60,7 @@ class JokeModel:
             return []
         from witbench.scorers.joke_model.network import shared_network
 
-        about = self.description
-        return shared_network(self.folder, self.identity, about.base, about.base_weights).read(
-            pairs
-        )
+        return shared_network(self).read(pairs)
 
     def fault_of_form(self, chances: Chances) -> str | None:
         """Name the likeliest fault of a text that is not well formed."""

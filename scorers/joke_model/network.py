@@ -7,26 +7,30 @@ from typing import Any
 
 import torch
 from peft import PeftModel
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest_files
 from witbench.harness.models.batching import report_progress
 from witbench.harness.models.devices import pick_device
 from witbench.harness.models.hub import model_folder, weight_files
+from witbench.harness.models.layers import swap_layers
 from witbench.scorers.encoders.classifiers import loading
-from witbench.scorers.joke_model import KINDS, Chances, Pair, bare
+from witbench.scorers.joke_model import KINDS, Chances, JokeModel, Pair, bare
 
 MAX_TOKENS = 160
 """Of a longer text the end is read, since that is where a punchline stands."""
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16_384
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 512, 16_384
 _REMEMBERED_TEXTS = 100_000
 
 
-def load_base(folder: Path) -> tuple[Any, Any]:
-    """Load an encoder with an untrained head, and its tokenizer."""
+def load_base(folder: Path, max_layers: int | None) -> tuple[Any, Any]:
+    """Load the lower layers of an encoder under an untrained head, and its tokenizer."""
+    config = AutoConfig.from_pretrained(folder, num_labels=len(KINDS), trust_remote_code=False)
+    if max_layers and max_layers < config.num_hidden_layers:
+        config.num_hidden_layers = max_layers
     model = AutoModelForSequenceClassification.from_pretrained(
-        folder, num_labels=len(KINDS), dtype=torch.float32, trust_remote_code=False
+        folder, config=config, dtype=torch.float32, trust_remote_code=False
     )
     return model, AutoTokenizer.from_pretrained(
         folder, truncation_side="left", trust_remote_code=False
@@ -49,6 +53,7 @@ class Network:
             # The head reads only the first token, so after the last attention the others can go.
             last = model.roberta.encoder.layer[-1].attention.output
             last.register_forward_pre_hook(lambda _, given: tuple(each[:, :1] for each in given))
+            swap_layers(model)
 
     @torch.inference_mode()
     def read(self, pairs: Sequence[Pair]) -> list[Chances]:
@@ -74,12 +79,17 @@ class Network:
             start = end
 
 
+def load_merged(joke_model: JokeModel) -> tuple[Any, Any]:
+    """Load a plain transformers model with the adapter merged in, and its tokenizer."""
+    about = joke_model.description
+    folder = model_folder(about.base)
+    if digest_files(weight_files(folder)) != about.base_weights:
+        raise UserError(f"{about.base} has changed since the joke model was trained. Restore it.")
+    with loading(str(joke_model.folder)):
+        model, tokenizer = load_base(folder, about.layers)
+        return PeftModel.from_pretrained(model, joke_model.folder).merge_and_unload(), tokenizer
+
+
 @lru_cache(maxsize=2)
-def shared_network(adapter: Path, identity: str, base: str, base_weights: str) -> Network:
-    """`identity` is for the cache to go by, since a checkpoint can be trained again in place."""
-    folder = model_folder(base)
-    if digest_files(weight_files(folder)) != base_weights:
-        raise UserError(f"{base} has changed since the joke model was trained on it. Restore it.")
-    with loading(str(adapter)):
-        model, tokenizer = load_base(folder)
-        return Network(PeftModel.from_pretrained(model, adapter).merge_and_unload(), tokenizer)
+def shared_network(joke_model: JokeModel) -> Network:
+    return Network(*load_merged(joke_model))

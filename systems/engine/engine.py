@@ -8,9 +8,9 @@ import torch
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerBase
 
 from witbench.harness.errors import UserError
+from witbench.harness.models.layers import swap_layers
 from witbench.systems.engine import fast_loop, general_loop, seq2seq_loop
 from witbench.systems.engine.attention import ARCHITECTURES, ATTENTION
-from witbench.systems.engine.layers import swap_layers
 from witbench.systems.engine.rows import BatchRow, Writer
 from witbench.systems.engine.settings import MAX_ROWS, TOO_LONG, Completion, Decoding, Request
 

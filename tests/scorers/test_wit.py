@@ -76,8 +76,7 @@ def test_a_verdict_does_not_depend_on_its_batch(starter_rows):
     model = find_joke_model(None, "en")
     pairs = [(row["setup"], f"{row['punchline']} Honestly.") for row in starter_rows[:6]]
     together = model.read([*pairs, ("Long. " * 500, "Longer. " * 500)])
-    about = model.description
-    network = shared_network(model.folder, model.identity, about.base, about.base_weights)
+    network = shared_network(model)
     network._known.clear()
     for pair, chances in zip(pairs, together, strict=False):
         assert model.read([pair])[0] == pytest.approx(chances, abs=1e-4)
