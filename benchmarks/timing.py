@@ -23,7 +23,7 @@ def options_for(description, rows):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("rows", nargs="*", help=f"by default all of: {', '.join(rows)}")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of items")
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     if unknown := set(options.rows) - set(rows):
         parser.error(f"there is no row {min(unknown)}")
