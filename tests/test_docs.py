@@ -21,7 +21,8 @@ from witbench.harness.runs.suites import find_suite, read_suite
 from witbench.systems.local.provider import Options
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", "results/README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+MANUAL = [path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md")]
+PAGES = ["README.md", "results/README.md", *MANUAL]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -134,7 +135,7 @@ def test_an_adapter_trained_elsewhere(follow, save_model, save_adapter):
 def test_from_a_joker_file_to_a_submission(follow, save_seq2seq, write_csv, home):
     save_seq2seq("google-t5/t5-small")
     write_csv([{"id": f"pun_{n}", "en": f"Time flies {n}."} for n in (7, 8)], "task3_test.csv")
-    replayed, _ = follow("docs/wordplay.md", "google-t5", "export joker", "replay/")
+    replayed, _ = follow("docs/papers/wordplay.md", "google-t5", "export joker", "replay/")
     rows = json.loads((home / "submissions" / "UT_task_3_t5-small.json").read_bytes())
     assert {row["id"]: row["fr"] for row in rows} == {
         sample.id: sample.output.completion for sample in replayed.samples
