@@ -38,6 +38,23 @@ def five_adapters(scaled):
     }
 
 
+def second_board(scaled):
+    """The first board runs the controls, and the second has one new system beside them."""
+    items, homes = scaled(64), []
+
+    def board(*systems):
+        task = f'{{ name = "punchline", limit = {items} }}'
+        Path("suite.toml").write_text(f"tasks = [{task}]\nsystems = {json.dumps(systems)}")
+        program("witbench", "run", "suite.toml", env=os.environ | {"WITBENCH_HOME": homes[-1]})
+
+    def first():
+        homes.append(tempfile.mkdtemp(dir=Path.cwd()))
+        board(old)
+
+    old, new = f"local/{SMOLLM}", f"local/{SMOLLM.removesuffix('-Instruct')}"
+    return None, {"first board": first, "second board": partial(board, old, new)}
+
+
 def _adapter(seed):
     torch.manual_seed(seed)
     model = get_peft_model(
@@ -91,4 +108,4 @@ def _lm_eval(variants, items):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        main(__doc__, {row.__name__: row for row in (inspect_eval, five_adapters)})
+        main(__doc__, {row.__name__: row for row in (inspect_eval, five_adapters, second_board)})

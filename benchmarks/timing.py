@@ -41,10 +41,10 @@ def main(description, rows):
             for contender, run in contenders.items():
                 rates[contender].append(_rate(run))
         medians = {contender: statistics.median(seen) for contender, seen in rates.items()}
-        ours = next(iter(medians.values()))
+        first, its_rate = next(iter(medians.items()))
         for contender, rate in medians.items():
             figure = f"{rate:,.1f} {unit}/s" if unit else f"{1 / rate:.2f} s"
-            print(f"{name}: {contender}: {figure}, witbench is {ours / rate:.2f}×", flush=True)
+            print(f"{name}: {contender}: {figure}, {first} is {its_rate / rate:.2f}×", flush=True)
 
 
 def _rate(run):
