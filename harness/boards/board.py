@@ -49,6 +49,8 @@ class SystemResult:
     rank: int | None = None
     places: tuple[int, int] | None = None
     """The best and the worst that it may hold."""
+    beats: list[str] = field(default_factory=list)
+    """The ranked systems that it is shown to beat, the best first. Some may share its rank."""
     note: str = ""
     """Why it has no rank."""
     caution: str = ""

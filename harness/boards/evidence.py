@@ -202,4 +202,5 @@ def ranked(
         for own, rank in shared_ranks(list(contenders), wins).items():
             contenders[own].rank = rank
             contenders[own].places = possible_places(own, list(contenders), wins)
+            contenders[own].beats = [r.system for b, r in contenders.items() if (own, b) in wins]
     return scored + sorted(others, key=lambda row: (row.control, row.system))

@@ -100,7 +100,7 @@ def _cell(row: SystemResult, column: Column) -> str:
 
 def _caption(board: Board) -> str:
     sentences = [f"Results for the task {rendering.title_of(board)}."]
-    sentences.append(rendering.key_of(board, board.leading))
+    sentences += [rendering.key_of(board, board.leading), rendering.told_apart(board)]
     sentences += [
         f"`{c.label}`: {rendering.definition_of(c)} {board.failing.get(c.name, '')}"
         for c in board.leading

@@ -67,6 +67,6 @@ def plot(board: Board) -> "Figure":
 
 
 def _label(board: Board, row: SystemResult, column: Column) -> str:
-    rank = f"[{rendering.rank_of(board, row)}] " * bool(row.rank)
+    rank = f"[{rendering.rank_and_places(board, row)}] " * bool(row.rank)
     name = printable(one_line(row.system)) + " †" * (column.name in row.optimised)
     return rank + textwrap.fill(name, _NAME_WIDTH)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -40,13 +41,15 @@ def figures_table(boards: Sequence[Board]) -> pd.DataFrame:
             *map(float, astuple(figure)),
             int(column.name in row.optimised),
             f"{board.signature} {column.signature}",
+            *(row.places or (None, None)),
         ]
         for board in boards
         for row in board.rows
         for column in board.columns
         if (figure := row.figures.get(column.name))
     )
-    return table(lines, [*about, "metric", "value", "low", "high", "optimised", "signature"])
+    figure_and_marks = ["metric", "value", "low", "high", "optimised", "signature"]
+    return table(lines, [*about, *figure_and_marks, "best_place", "worst_place"])
 
 
 def as_data(board: Board) -> dict[str, Any]:
@@ -71,6 +74,25 @@ def controls_verdict(board: Board) -> str:
     if standing := [row.system for row in spoiled if not row.lost]:
         return f"Spoiled controls that did not clearly lose: {', '.join(standing)}."
     return "Every spoiled control lost: these are answers made bad on purpose." * bool(spoiled)
+
+
+def told_apart(board: Board) -> str:
+    """Say which systems beat others of their own rank, or nothing if none does."""
+    clauses = []
+    for row in board.rows:
+        peers = [other.system for other in board.rows if other.rank == row.rank]
+        beaten = [name for name in peers if name in row.beats]
+        # To name them all would take the square of a large board's rows.
+        last = len(list(takewhile(beaten.__contains__, reversed(peers))))
+        if last > 2:
+            beaten[1 - last :] = ["every system below that"]
+        if beaten:
+            clauses.append(f"{row.system} beats {in_a_list(beaten)}")
+    return f"Told apart, though they share a rank: {'; '.join(clauses)}." * bool(clauses)
+
+
+def in_a_list(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def warnings_of(row: SystemResult) -> list[str]:
@@ -102,7 +124,7 @@ def key_of(board: Board, columns: Sequence[Column]) -> str:
     if any(column.scorer == PEOPLE for column in columns):
         key += " Human ratings keep their own scale."
     if any(rank_of(board, row).endswith("=") for row in board.rows):
-        key += " = marks a rank shared by systems that the evidence does not put in order."
+        key += " = marks a rank shared by systems that the evidence does not put in one order."
     if any(places_of(board, row) for row in board.rows):
         key += " A range beside it gives the places that the system may hold."
     if any(column.name in row.optimised for row in board.rows for column in columns):
@@ -150,7 +172,8 @@ def _overview(board: Board, details: bool) -> Iterator[Block]:
         | ({"samples": f"{row.n:,}"} if has_epochs(board) else {})
         for row in board.rows
     )
-    remarks = [f"Not run: {each.system}. {each.reason}" for each in board.not_run]
+    remarks = [told_apart(board)]
+    remarks += [f"Not run: {each.system}. {each.reason}" for each in board.not_run]
     for row in board.rows:
         unanswered = [f"No answer, which counts against it: {failures_of(row)}."]
         if warnings := warnings_of(row) + unanswered * bool(row.failures):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from witbench.harness.boards.board import Column, SystemResult
 from witbench.harness.boards.evidence import Evidence
+from witbench.harness.boards.rendering import in_a_list
 
 _MOST_NAMES = 3
 
@@ -17,7 +18,7 @@ def verdict_of(rows: Sequence[SystemResult], column: Column | None, evidence: Ev
         why = "the board has only controls" if only_controls else "none can take a rank"
         return f"No system is ranked by {evidence.name}, since {why}."
     best, *others = ranked
-    figures = [f"{row.figures[column.name].value:.{column.decimals}f}" for row in ranked]
+    figures = [_figure(row, column) for row in ranked]
     if not others:
         return (
             f"{best.system} scores {figures[0]} by {evidence.name}, and is the only ranked system, "
@@ -28,17 +29,29 @@ def verdict_of(rows: Sequence[SystemResult], column: Column | None, evidence: Ev
             f"{best.system} is best by {evidence.name}, with {figures[0]} against the runner-up's "
             f"{figures[1]}, and its lead is real: paired tests put it above every other system."
         )
-    return (
-        f"No system is clearly best by {evidence.name}: {_listed(first, figures)} share first "
-        f"place, since {_why_shared(best, others, evidence)}."
-    )
+    opening = f"No system is clearly best by {evidence.name}"
+    why = _why_shared(best, others, evidence)
+    # A chain of small gaps can join systems in one rank whose own gap is large.
+    for row in first:
+        if beaten := [other for other in first if other.system in row.beats]:
+            rivals = [other for other in first[1:] if other.system not in best.beats]
+            return (
+                f"{opening}, but some are told apart: {_listed([row], column)} beats "
+                f"{_listed(beaten, column)}. The leader is not told apart from "
+                f"{_listed(rivals, column)}, since {why}."
+            )
+    return f"{opening}: {_listed(first, column)} share first place, since {why}."
 
 
-def _listed(rows: Sequence[SystemResult], figures: Sequence[str]) -> str:
-    names = [f"{row.system} at {figure}" for row, figure in zip(rows, figures, strict=False)]
+def _figure(row: SystemResult, column: Column) -> str:
+    return f"{row.figures[column.name].value:.{column.decimals}f}"
+
+
+def _listed(rows: Sequence[SystemResult], column: Column) -> str:
+    names = [f"{row.system} at {_figure(row, column)}" for row in rows]
     if len(names) > _MOST_NAMES:
         names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} others"]
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return in_a_list(names)
 
 
 def _why_shared(best: SystemResult, others: Sequence[SystemResult], evidence: Evidence) -> str:

@@ -10,9 +10,10 @@ import pytest
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.boards.controls import ANSWER_OF_CONTROL
 from witbench.harness.boards.leaderboard import build_board
+from witbench.harness.boards.page import as_html
 from witbench.harness.boards.paper import as_latex
 from witbench.harness.boards.plot import as_pdf, plot
-from witbench.harness.boards.rendering import markdown_blocks
+from witbench.harness.boards.rendering import as_data, figures_table, markdown_blocks, told_apart
 from witbench.harness.data.controls import CONTROLS as CONTROL_NAMES
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.runs.logs import Run, Scored
@@ -128,6 +129,32 @@ def test_the_verdict_says_who_is_best_and_whether_the_lead_is_real(scores, verdi
     board = build_board([*(run(f"s/{n}", wit=own) for n, own in enumerate(scores)), *CONTROLS])
     assert verdict in board.verdict
     assert verdict in as_markdown(markdown_blocks([board])).split("\n\n")[1]
+
+
+def chain(length):
+    """Each system is told apart from all but its neighbours."""
+    return [run(f"s/{n}", wit=90 - n * (RESOLUTION - 5)) for n in range(length)]
+
+
+def test_every_format_says_who_is_told_apart_within_a_rank():
+    board = build_board(runs := chain(4))
+    assert set(ranks(board).values()) == {1}
+    assert board.verdict.startswith(
+        "No system is clearly best by wit, but some are told apart: s/0 at 90.0 beats s/2 at 60.0 "
+        "and s/3 at 45.0. The leader is not told apart from s/1 at 75.0, since the lead, though"
+    )
+    page = as_html("chain", [(board, runs)], show_outputs=False)
+    for written in (as_markdown(markdown_blocks([board])), as_latex([board]), page):
+        assert "though they share a rank: s/0 beats s/2 and s/3; s/1 beats s/3." in written
+    assert [row["beats"] for row in as_data(board)["rows"]] == [["s/2", "s/3"], ["s/3"], [], []]
+    places = figures_table([board]).query("metric == 'wit'")[["best_place", "worst_place"]]
+    assert places.to_numpy().tolist() == [[1, 2], [1, 3], [2, 4], [3, 4]]
+    assert plot(board).axes[0].get_yticklabels()[3].get_text() == "[1= (3–4)] s/3"
+
+
+def test_a_long_chain_is_told_briefly_and_distinct_ranks_not_at_all():
+    assert "s/0 beats s/2 and every system below that; s/1" in told_apart(build_board(chain(5)))
+    assert not told_apart(build_board([*chain(3)[::2], *CONTROLS]))
 
 
 @pytest.mark.parametrize("controls", [[], CONTROLS])
