@@ -30,6 +30,9 @@ _NARROWEST = 16
 """Longer cells wrap, but not to less than this."""
 _GAP = 3
 _FORMULA = r"^(?=[=+\-@\t\r])"
+_MARKUP = r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)"
+# A backtick inside a word is an apostrophe.
+_CODE = r"(?<![\w`])`[^`]+`(?![\w`])"
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "#$%&_{}"}
     | {
@@ -161,14 +164,19 @@ def _markdown(block: Block) -> str:
             lines.insert(1, ["---"] * len(block.columns))
             return "\n".join(f"| {' | '.join(line)} |" for line in lines)
         case list():
-            return "\n".join(f"- {_escaped(line)}" for line in block)
+            return "\n".join(f"- {_prose(line)}" for line in block)
         case Heading(text, level):
             return f"{'#' * level} {_escaped(text)}"
-    return _escaped(block)
+    return _prose(block)
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text))
+    return re.sub(_MARKUP, r"\\\g<0>", one_line(text))
+
+
+def _prose(text: str) -> str:
+    """Escape a sentence, but for what it has between backticks, where Markdown reads no markup."""
+    return re.sub(f"({_CODE})|{_MARKUP}", lambda found: found[1] or f"\\{found[0]}", one_line(text))
 
 
 def _divided(rows: list[list[str]], width: int) -> Iterator[list[list[str]]]:

@@ -1,3 +1,6 @@
+import pytest
+from markdown_it import MarkdownIt
+
 from witbench.harness.tables.writing import Heading, as_csv, as_markdown, as_text, table
 
 
@@ -26,3 +29,15 @@ def test_no_block_is_read_as_markdown():
     text = "<b>|\x1b\n*"
     written = as_markdown([Heading(text), text, [text], table([[text]], [text])])
     assert written.count("\\<b\\>\\|\ufffd \\*") == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("By `wit`: `a_ -T b=<c>|*`.", "By <code>wit</code>: <code>a_ -T b=&lt;c&gt;|*</code>."),
+        ("Don`t <b> won`t", "Don`t &lt;b&gt; won`t"),
+        ("``<b>`s, \\`<i>`", "``&lt;b&gt;`s, \\<code>&lt;i&gt;</code>"),
+    ],
+)
+def test_a_sentence_keeps_its_code_and_no_other_markup(text, shown):
+    assert MarkdownIt().render(as_markdown([text, [text]])).count(shown) == 2
