@@ -17,11 +17,10 @@ from witbench.harness.errors import UserError
 from witbench.harness.gate.looks import MAX_EPOCHS
 from witbench.harness.gate.randomness import will_sample
 from witbench.harness.items import KEY, Item
-from witbench.harness.runs.identity import Plan, items_hash
+from witbench.harness.runs.identity import items_hash
 from witbench.harness.runs.logs import Run, Scored, read_finished_log, reading
-from witbench.harness.runs.running import build_task, complete_run, new_folder, opened
+from witbench.harness.runs.running import Job, complete_run, job_for
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
-from witbench.harness.runs.systems import is_served
 from witbench.harness.terminal import tell
 
 _ALL_ITEMS = "witbench_all_items"
@@ -35,8 +34,6 @@ class GrowingRun:
     """
 
     def __init__(self, spec: TaskSpec, task: Task, system: SystemSpec) -> None:
-        if system.prompting:
-            task = build_task(spec := spec.model_copy(update=system.prompting))
         self.system, self.samples = system, will_sample(system, task)
         # A system that samples has one folder, however far `check`, `compare` or `baseline` go.
         self._spec = spec.model_copy(update={"epochs": MAX_EPOCHS if self.samples else 1})
@@ -53,7 +50,7 @@ class GrowingRun:
     def __exit__(self, *_: object) -> None:
         self._exits.close()
         # Inspect's own providers free their weights only when nothing refers to them.
-        vars(self).pop("_plan", None)
+        vars(self).pop("_job", None)
 
     def up_to(self, items: int, epochs: int) -> Run:
         """Give the first items and epochs, generating those that the log lacks."""
@@ -61,41 +58,33 @@ class GrowingRun:
         if not run or len(run.item_ids) < items or max(run.epochs) < epochs:
             tell(f"{self._spec.name}: {self.system.model}, {items:,} items × {epochs}")
             # Inspect would drop the samples of a longer log.
-            stored = [_size(log) for log in self._folder.glob("*.eval")]
+            stored = [_size(log) for log in self._job.folder.glob("*.eval")]
             run = self._run = self._generated(*map(max, zip((items, epochs), *stored, strict=True)))
             refuse_outage(run)
         return first_samples(run, items, epochs)
 
     def stay_loaded(self) -> bool:
         """Keep the weights in memory while another model runs, and tell if that can be done."""
-        api = self._plan.model.api
+        api = self._job.plan.model.api
         return hasattr(api, "stay_loaded") and bool(api.stay_loaded())
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _job(self) -> Job:
+        """A served model is always asked anew: a change in it is what a check is for."""
         benchmark = Benchmark.model_validate((self._task.metadata or {})[KEY])
         metadata = {_ALL_ITEMS: items_hash(benchmark, self._items)}
-        model = self._exits.enter_context(opened(self.system))
-        return Plan(self._spec, self._task, self.system, model, metadata)
-
-    @cached_property
-    def _is_served(self) -> bool:
-        return is_served(str(self._plan.model))
-
-    @cached_property
-    def _folder(self) -> Path:
-        """A served model is always asked anew: a change in it is what a check is for."""
-        return new_folder(self._plan) if self._is_served else self._plan.folder(self._spec.options)
+        job = job_for(self._spec, self._task, self.system, anew=True, metadata=metadata)
+        return self._exits.enter_context(job)
 
     def _generated(self, items: int, epochs: int) -> Run:
-        spec = self._spec.model_copy(update={"epochs": epochs})
+        spec = self._job.plan.spec.model_copy(update={"epochs": epochs})
         if items < self.items and spec.sample_ids:
             spec.sample_ids = [item.id for item in self._items[:items]]
         elif items < self.items:
             spec.limit = items
         with progress() as display:
-            plan = replace(self._plan, spec=spec)
-            return complete_run(plan, self._folder, display, anew=self._is_served)
+            plan = replace(self._job.plan, spec=spec)
+            return complete_run(replace(self._job, plan=plan), display)
 
 
 def _size(log: Path) -> tuple[int, int]:

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import Context
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -119,34 +120,53 @@ def solver_of(system: SystemSpec) -> SolverSpec | None:
     return SolverSpec(system.solver, system.solver_args, system.solver_args)
 
 
-def ensure_run(
-    spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType, *, anew: bool = False
-) -> Run:
-    """Reuse, resume or make the system's run. `task` must have been built from `spec`.
+@dataclass(frozen=True)
+class Job:
+    """A plan, and the folder in which its run is made or found."""
 
-    With `anew`, nothing is reused of a served model, whose name says nothing of its weights.
+    plan: Plan
+    folder: Path
+    anew: bool
+    """Whether it must use no log of another folder."""
+
+
+@contextmanager
+def job_for(
+    spec: TaskSpec,
+    task: Task,
+    system: SystemSpec,
+    *,
+    anew: bool = False,
+    metadata: dict[str, Any] | None = None,
+) -> Iterator[Job]:
+    """Give the task the system's prompt, open its model, and choose the folder of its run.
+
+    `task` must have been built from `spec`. With `anew`, nothing is reused of a served model, whose
+    name says nothing of its weights.
     """
     if system.prompting:
         task = build_task(spec := spec.model_copy(update=system.prompting))
     with opened(system) as model:
-        plan = Plan(spec, task, system, model)
-        anew = anew and is_served(str(model))
-        folder = new_folder(plan) if anew else plan.folder(spec.options)
-        return complete_run(plan, folder, display, anew=anew)
+        plan = Plan(spec, task, system, model, metadata)
+        folder = plan.folder(spec.options)
+        if anew := anew and is_served(str(model)):
+            folder = folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:8]}")
+            if hasattr(model.api, "forget"):
+                model.api.forget()
+        yield Job(plan, folder, anew)
 
 
-def new_folder(plan: Plan) -> Path:
-    """Name a folder that no run has used, and make the model forget what it has stored."""
-    if hasattr(plan.model.api, "forget"):
-        plan.model.api.forget()
-    folder = plan.folder(plan.spec.options)
-    return folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:8]}")
+def ensure_run(spec: TaskSpec, task: Task, system: SystemSpec, display: DisplayType) -> Run:
+    """Reuse, resume or make the system's run. `task` must have been built from `spec`."""
+    with job_for(spec, task, system) as job:
+        return complete_run(job, display)
 
 
-def complete_run(plan: Plan, folder: Path, display: DisplayType, *, anew: bool) -> Run:
-    """Add to the folder's log what it lacks of the plan. With `anew`, no other log is used."""
+def complete_run(job: Job, display: DisplayType) -> Run:
+    """Add to the log in the job's folder what it lacks of the plan."""
+    plan, folder = job.plan, job.folder
     with reporting_full_disk("the log", workspace.logs()), _locked(folder), as_user_error():
-        if not (anew or any(folder.glob("*.eval")) or _adopt_from_workspace(folder)):
+        if not (job.anew or any(folder.glob("*.eval")) or _adopt_from_workspace(folder)):
             copy_rescored(plan, folder)
         stored = {path: _status(path) for path in folder.glob("*.eval")}
         for path, status in stored.items():
@@ -181,7 +201,7 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
         model=plan.model,
         solver=solver_of(system),
         log_dir=str(folder),
-        metadata=plan.metadata,
+        metadata=(plan.metadata or {}) | ({NAME: system.name} if system.name else {}),
         display=display,
         retry_attempts=0,
         retry_immediate=False,
@@ -191,11 +211,11 @@ def _evaluate(plan: Plan, folder: Path, display: DisplayType) -> Path:
     )
     raise_if_failed(log)
     # The location of a log that was already there is a URL.
-    return _named(folder / Path(log.location).name, system.name)
+    return _renamed(folder / Path(log.location).name, system.name)
 
 
-def _named(path: Path, name: str | None) -> Path:
-    """Give a finished log the system's present name, so that a new one costs no new outputs."""
+def _renamed(path: Path, name: str | None) -> Path:
+    """Give a reused log the system's present name, so that a new one costs no new outputs."""
     with reading(path):
         if (read_eval_log(path, header_only=True).eval.metadata or {}).get(NAME) == name:
             return path

@@ -224,3 +224,11 @@ def test_a_damaged_log_is_named(ensure):
 def test_a_plan_whose_task_lacks_the_systems_prompt_is_refused():
     with pytest.raises(UserError, match="`shots` is an option of the task"):
         plan_folder(model="control/echo", shots=2)
+
+
+def test_a_named_systems_new_log_is_written_once(few_jokes, write_csv, monkeypatch):
+    file = write_csv([{"id": "p001", "output": "So."}], "run.csv")
+    monkeypatch.delattr("witbench.harness.runs.running.write_eval_log")
+    spec = TaskSpec(name="punchline", data=few_jokes, scorers="none", limit=1)
+    system = SystemSpec(model="replay/run", model_args={"file": file}, name="mine")
+    assert ensure_run(spec, build_task(spec), system, "none").system.name == "mine"
