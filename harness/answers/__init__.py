@@ -1,5 +1,6 @@
 """The answer inside a model's output, or why there is none."""
 
+import re
 from dataclasses import dataclass
 
 from inspect_ai.model import ModelOutput
@@ -14,6 +15,9 @@ VERSION = 2
 VERBATIM = "verbatim"
 """True in an output's metadata when it is the answer alone, with no chat around it."""
 _TOKEN_LIMITS = ("max_tokens", "model_length")
+_HIGH, _LOW = r"\\ud[89ab][\da-f]{2}", r"\\ud[c-f][\da-f]{2}"
+_HALF_CHARACTER = re.compile(f"[\ud800-\udfff]|{_HIGH}(?!{_LOW})|(?<!{_HIGH}){_LOW}", re.IGNORECASE)
+"""Half of a surrogate pair, as a cut-off reply has it, or as a log or a reply in JSON spells it."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,14 @@ def read_answer(item: Item, output: ModelOutput) -> Answer:
         return Answer(item, "", "error")
     about = output.metadata or {}
     whole, hit_limit = output.completion.strip(), output.stop_reason in _TOKEN_LIMITS
+    # Tokenizers, pyarrow and files all refuse half a character.
+    reply = without_reasoning(_HALF_CHARACTER.sub("\ufffd", whole))
     if about.get(VERBATIM):
-        text, refused, cut_off = without_reasoning(whole), False, hit_limit
+        text, refused, cut_off = reply, False, hit_limit
         former, more_followed = whole, False
     else:
         request = Request(item.kind, item.plain, item.language)
-        text, refused, cut_off = read_reply(without_reasoning(whole), request, cut_off=hit_limit)
+        text, refused, cut_off = read_reply(reply, request, cut_off=hit_limit)
         former, more_followed = read_as_before(whole, item.opening)
     if refused or not text:
         return Answer(item, "", "refusal" if refused else "empty", former_text=former or None)

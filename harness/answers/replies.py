@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from witbench.harness.answers.markup import without_emoji
+from witbench.harness.answers.phrases import without_stock_phrases
 from witbench.harness.answers.segments import Segment, joined, segments_of
 from witbench.harness.answers.talk import Evidence, Request, classifier, ending_of
 from witbench.harness.text import one_line
@@ -27,8 +28,17 @@ class Reading(NamedTuple):
     """Whether the token limit fell inside the answer, and not in some talk after it."""
 
 
-def read_reply(reply: str, request: Request, *, cut_off: bool = False) -> Reading:
-    """Read a reply that has no reasoning in it. `cut_off` says that it hit the token limit."""
+def read_reply(
+    reply: str, request: Request, *, cut_off: bool = False, is_one_line: bool = False
+) -> Reading:
+    """Read a reply that has no reasoning in it.
+
+    Args:
+        cut_off: It hit the token limit.
+        is_one_line: The answer ends where its first line does, whatever that holds.
+    """
+    whole, reply = reply, without_stock_phrases(reply, request.language)
+    cut_off = cut_off and whole.strip().endswith(reply.strip())
     if not (segments := segments_of(reply, request.opening)):
         # A reply of emoji alone stays, to be judged as one.
         return Reading(one_line(reply).strip("`"), False, cut_off)
@@ -37,7 +47,11 @@ def read_reply(reply: str, request: Request, *, cut_off: bool = False) -> Readin
     if classifier().log_odds(evidence.refusal()) > _MARGIN_TO_REFUSE:
         return Reading("", True, cut_off)
     start = _start(judged, evidence)
-    end = _end(judged, start, evidence, cut_off=cut_off) or len(segments)
+    if is_one_line:
+        end = next((n for n, each in enumerate(segments) if n > start and each.opens_line), None)
+    else:
+        end = _end(judged, start, evidence, cut_off=cut_off)
+    end = end or len(segments)
     # The quotes stay when the prompt is itself a quotation.
     keep_quotes = request.prompt.startswith(('"', "“", "«")) and request.prompt[-1] in '"”»'
     text = joined(segments[start:end], keep_quotes=keep_quotes)

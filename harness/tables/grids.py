@@ -12,7 +12,7 @@ from typing import TypeVar
 from xml.etree.ElementTree import ParseError
 
 from witbench.harness.errors import UserError, first_line
-from witbench.harness.tables.text_files import read_bytes, read_text
+from witbench.harness.tables.text_files import read_bytes, read_text, storable
 
 MAX_ROWS = 1_000_000
 MAX_CELLS = 10_000_000
@@ -80,5 +80,4 @@ def cell_text(value: object) -> str:
         value = int(value)
     # Records that came through pandas have NaN for a missing value.
     missing = value is None or (isinstance(value, float) and math.isnan(value))
-    # JSON can hold half of an emoji, where a text was cut to length. No file could store that.
-    return "" if missing else re.sub("[\ud800-\udfff]", "\ufffd", str(value))
+    return "" if missing else storable(str(value))

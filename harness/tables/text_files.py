@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -75,3 +76,8 @@ def read_bytes(path: Path) -> bytes:
 
 def plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def storable(text: str) -> str:
+    """Replace any half of an emoji, as a text that was cut to length has. No file can hold one."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)

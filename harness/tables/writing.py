@@ -22,6 +22,7 @@ from rich.text import Text
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.statistics import Estimate
+from witbench.harness.tables.text_files import storable
 from witbench.harness.terminal import tell
 from witbench.harness.text import one_line, printable
 
@@ -111,22 +112,23 @@ def as_text(blocks: Iterable[Block]) -> str:
                 console.print(_plain("\n".join(f"- {line}" for line in block)))
             case Heading(line) | line:
                 console.print(_plain(line))
-    return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
+    return "".join(line.rstrip() + "\n" for line in storable(text.getvalue()).splitlines())
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
-    return printable("\n\n".join(map(_markdown, blocks))) + "\n"
+    return storable(printable("\n\n".join(map(_markdown, blocks)))) + "\n"
 
 
 def as_csv(frame: pd.DataFrame, delimiter: str = ",", guard: str = "'") -> str:
     """`guard` goes before a text that starts like a formula, which a spreadsheet would run."""
-    safe = frame.map(lambda v: re.sub(_FORMULA, guard, v) if isinstance(v, str) else _cell(v))
+    safe = frame.map(lambda v: re.sub(_FORMULA, guard * isinstance(v, str), _cell(v)))
     # Without the byte order mark, Excel does not read the file as UTF-8.
     return "\ufeff" + safe.to_csv(sep=delimiter, index=False, lineterminator="\n")
 
 
 def as_json(content: Mapping[str, Any]) -> str:
-    return json.dumps({"format_version": 1, **content}, indent=1, ensure_ascii=False) + "\n"
+    text = json.dumps({"format_version": 1, **content}, indent=1, ensure_ascii=False)
+    return storable(text) + "\n"
 
 
 def latex_text(text: str) -> str:
@@ -149,7 +151,7 @@ def store_results(name: str, **by_suffix: str | bytes) -> Path:
 def _cell(value: Any) -> str:
     if pd.isna(value):
         return ""
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
+    return f"{value:.2f}" if isinstance(value, float) else storable(str(value))
 
 
 def _cells(frame: pd.DataFrame) -> list[list[str]]:

@@ -218,3 +218,45 @@ def test_100_kb_of_degenerate_output_takes_no_time(start):
         answer(reply)
         # Linear patterns take milliseconds at this length, and quadratic ones many seconds.
         assert time.process_time() - began < 1, unit
+
+
+JOKES = {
+    "es": "Un pez le dice a otro:\n—¿Qué hace tu padre?\n—Nada.",
+    "zh": "猫说：我不胖，只是毛多。",
+}
+
+
+@pytest.mark.parametrize(
+    ("language", "reply"),
+    [
+        ("es", "¡Claro! Aquí tienes un chiste:\n\n{}"),
+        ("es", "¡Por supuesto!\n\nAquí va un chiste corto sobre «Madrid: sube el pan»: {}"),
+        ("es", "Claro, aquí tienes una broma.\n\n{}\n\n¡Espero que te guste! 😄"),
+        ("es", "**Chiste:**\n{}"),
+        ("zh", "好的，这是一个笑话：{}"),
+        ("zh", "当然可以！以下是一个关于“猫”的简短笑话：\n\n{}\n\n希望你喜欢！"),
+        ("zh", "好的，给你讲个笑话。\n{}"),
+    ],
+)
+def test_spanish_and_chinese_talk_is_removed(language, reply):
+    request = Request(Kind.TOPICAL_JOKE, "", language)
+    assert read_reply(reply.format(JOKES[language]), request).text == JOKES[language]
+
+
+@pytest.mark.parametrize(
+    ("language", "joke"),
+    [
+        ("es", "¡Claro! Como el agua."),
+        ("es", "Este es un hombre que entra en un bar y dice: ¡ay!"),
+        ("es", "Aquí va un chiste de obras. Aún no está terminado."),
+        ("zh", "好的，医生说：你没病。"),
+        ("zh", "这是我的工资，也是一个笑话。"),
+    ],
+)
+def test_a_joke_that_starts_like_such_talk_stays(language, joke):
+    assert read_reply(joke, Request(Kind.TOPICAL_JOKE, "", language)).text == joke
+
+
+def test_an_answer_of_one_line_is_all_of_that_line():
+    reply = "Sure! Here you go:\n\nCats. I hope this helps!\nDogs"
+    assert read_reply(reply, Request(), is_one_line=True).text == "Cats. I hope this helps!"

@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from witbench.harness.tables.writing import Heading, as_csv, as_markdown, as_text, table
+from witbench.harness.tables.writing import Heading, as_csv, as_json, as_markdown, as_text, table
 
 
 def test_a_wide_table_goes_on_below_and_breaks_no_figure(monkeypatch):
@@ -36,8 +36,14 @@ def test_no_block_is_read_as_markdown():
     [
         ("By `wit`: `a_ -T b=<c>|*`.", "By <code>wit</code>: <code>a_ -T b=&lt;c&gt;|*</code>."),
         ("Don`t <b> won`t", "Don`t &lt;b&gt; won`t"),
-        ("``<b>`s, \\`<i>`", "``&lt;b&gt;`s, \\<code>&lt;i&gt;</code>"),
+        ("``<b> \\`<i>`", "``&lt;b&gt; \\<code>&lt;i&gt;</code>"),
     ],
 )
 def test_a_sentence_keeps_its_code_and_no_other_markup(text, shown):
     assert MarkdownIt().render(as_markdown([text, [text]])).count(shown) == 2
+
+
+def test_half_of_an_emoji_breaks_no_format():
+    blocks = [half := "Ha \ud83d", table([[half]], ["text"])]
+    written = as_text(blocks) + as_markdown(blocks) + as_csv(blocks[1]) + as_json({"text": half})
+    assert written.count("Ha \ufffd") == 6

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from inspect_ai.log import read_eval_log, write_eval_log
 
+from witbench import harness
 from witbench.harness.gate.randomness import did_sample
 from witbench.harness.inspect_glue import server_of
 from witbench.harness.runs.logs import read_run
@@ -127,3 +128,12 @@ def test_nor_is_it_in_a_stored_log(evaluate):
     log.eval.model, log.eval.metadata["witbench"]["server"] = "groq/llama", "api.groq.com"
     write_eval_log(log)
     assert read_run(log.location).system.name == "groq/llama"
+
+
+@pytest.mark.parametrize("reply", ["Just so \ud83d", '{"punchline": "Just so \\ud83d"}'])
+def test_half_of_an_emoji_is_scored_and_loaded_as_one_unknown_character(host, few_jokes, reply):
+    host.reply = lambda *_: reply
+    options = {"data": few_jokes, "scorers": "diversity", "limit": 1}
+    frame = harness.evaluate("punchline", "openai-api/test/writer", **options)
+    (score,) = read_eval_log(frame.log[0]).samples[0].scores.values()
+    assert {score.answer, *frame.output, *harness.load().output} == {"Just so \ufffd"}
