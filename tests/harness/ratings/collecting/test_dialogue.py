@@ -16,6 +16,11 @@ from witbench.harness.ratings.collecting.dialogue import in_lines
         "Жизнь — Театр, а чай — напиток.",
         "Note: it fell to 3. -5 was next - a well-known low.",
         'He said "go" "now" and left.',
+        "A cat who was fond of his tea,\nOnce drank it from seven to three.\nHe said with a sigh,\n"
+        '"I am no longer dry,"\nAnd floated away to the sea.',
+        "Кот решил писать стихи,\nСел за стол с утра.\nРифмы вышли неплохи,\nЖаль, что спать пора.",
+        "We met Ann, Bob, Cy and Di. They left at once. Nobody knows why.",
+        "When I got home, I fed the cat. When it was fed, I fed it again.",
         "",
     ],
 )
