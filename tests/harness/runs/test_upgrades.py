@@ -1,4 +1,9 @@
-"""Logs, a baseline and heads that witbench 0.3.0 wrote, on the first 24 starter set-ups."""
+"""A workspace that witbench 0.3.0 wrote, and what that version made of it.
+
+The logs, the baseline and the heads are of the first 24 starter set-ups. The checkpoints have
+random weights, and the adapter's data and the translations are made up. The tests of
+ratings/collecting open a study of that version.
+"""
 
 import json
 import shutil
@@ -6,9 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from witbench.harness import score
+from witbench.harness.models.manifest import learnt_from, load_manifest
+from witbench.scorers.identifiers import find_identifier
+
 
 @pytest.fixture
-def stored(home):
+def stored(home, monkeypatch):
+    monkeypatch.setenv("WITBENCH_HOME", str(home / "stored"))
     return Path(shutil.copytree(Path(__file__).with_name("stored-0.3.0"), home / "stored"))
 
 
@@ -43,3 +53,29 @@ def test_old_heads_give_their_old_verdicts(evaluate, stored):
     )
     now, then = ([s.scores["success"].value for s in log.samples] for log in logs)
     assert now == then and 0 < sum(now) < 24
+
+
+def test_an_old_adapter_writes_the_same_and_knows_its_data(evaluate, stored):
+    settings = {"model_args": {"dtype": "float32"}, "temperature": 0, "max_tokens": 4}
+    log = evaluate("local/tiny-lora", limit=2, **settings)
+    assert [sample.output.completion for sample in log.samples] == ["Ozz\ufffd", "z\ufffdXf"]
+    first, *others = learnt_from(load_manifest(stored / "checkpoints" / "tiny-lora"))
+    assert (first.text, len(others)) == ("Why gapafe bavezi galoti? kokige zivigi tumero.", 5)
+
+
+def test_an_old_identifier_and_predictor_give_their_old_figures(stored):
+    (log_odds,) = find_identifier("identifier").log_odds(["Why a teapot? It was steep."])
+    assert log_odds == pytest.approx(-1.47, abs=0.03)
+    frame = score(
+        "It was steep.", "Why a teapot?", scorers="funniness", funniness_model="funniness"
+    )
+    assert frame.funniness[0] == pytest.approx(49.65, abs=0.1)
+
+
+def test_old_translations_are_not_bought_again(translate, stored, monkeypatch):
+    monkeypatch.setenv("DEEPL_AUTH_KEY", "made-up")
+    monkeypatch.delenv("DEEPL_SERVER_URL", raising=False)
+    monkeypatch.setattr("deepl.DeepLClient", None)
+    monkeypatch.setattr("witbench.systems.translation_memory.KEPT_DAYS", 10**6)
+    log = translate("deepl/default", limit=2)
+    assert [s.output.completion for s in log.samples] == ["Jeu de mots un.", "Jeu de mots deux."]
