@@ -18,7 +18,7 @@ from witbench.harness.measures import choose_scorers
 from witbench.harness.options import PROMPT_OPTIONS
 from witbench.harness.runs.asking import ask, cue, default_settings
 from witbench.harness.runs.identity import task_version
-from witbench.harness.runs.systems import NAME, check_name
+from witbench.harness.runs.systems import NAME, check_model_arguments, check_name
 from witbench.scorers.checks.form import has_joke_model
 from witbench.tasks.prompting import prompted, variant_for
 
@@ -56,6 +56,8 @@ def build(
         **usual | record,
     )
     model, name = active_model(), asked.pop("name")
+    if model:
+        check_model_arguments(str(model), model.model_args)
     if name is not None:
         check_name(name, str(model))
     scorers = scorers_named(names, definition.name, **given)

@@ -43,7 +43,7 @@ from witbench.harness.runs.logs import Run, reading
 from witbench.harness.runs.rescoring import copy_rescored, scored_as_now
 from witbench.harness.runs.samples import read_samples
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
-from witbench.harness.runs.systems import NAME, is_served, provider_of
+from witbench.harness.runs.systems import NAME, check_model_arguments, is_served, provider_of
 from witbench.harness.terminal import tell
 
 
@@ -93,11 +93,7 @@ def opened(system: SystemSpec) -> Iterator[Model]:
     """Open the system's model, and free its weights afterwards."""
     if provider_of(system.model) != "local":
         base_cache.release()
-        if worded := system.model_args.keys() & {"prompt", "prompt_of"}:
-            raise UserError(
-                f"Only `local/` has the model argument `{min(worded)}`. For {system.model}, give "
-                "`-T prompt=`, or in a suite `prompt` beside `model`."
-            )
+    check_model_arguments(system.model, system.model_args)
     with as_user_error(ValueError):
         config = GenerateConfig(**system.settings)
         model = get_model(

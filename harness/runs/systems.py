@@ -74,6 +74,15 @@ def check_name(name: str, model: str) -> None:
         raise UserError("The controls keep their names to themselves. Change or leave out `name`.")
 
 
+def check_model_arguments(model: str, arguments: Mapping[str, object]) -> None:
+    """Refuse a prompt that the model's provider would ignore, or pass on to its client."""
+    if provider_of(model) != "local" and (worded := arguments.keys() & {"prompt", "prompt_of"}):
+        raise UserError(
+            f"Only `local/` has the model argument `{min(worded)}`. For {model}, give "
+            "`-T prompt=`, or in a suite `prompt` beside `model`."
+        )
+
+
 def prompt_notes(rows: Mapping[str, System]) -> Iterator[str]:
     """Say what the given names stand for, and which rows got which prompt. `rows` is by name."""
     if named := [f"{row} is {each.description}" for row, each in rows.items() if each.given_name]:

@@ -10,6 +10,7 @@ from inspect_ai._cli.main import inspect as inspect_cli
 from inspect_ai.log import list_eval_logs, read_eval_log
 
 from witbench.harness.errors import UserError
+from witbench.harness.inspect_glue import FatalError
 from witbench.harness.runs.logs import read_run
 from witbench.harness.runs.suites import read_suite
 
@@ -104,6 +105,11 @@ def test_a_retry_with_an_edited_prompt_is_no_run(host, evaluate, home):
 def test_a_prompt_among_a_hosted_models_arguments_is_refused(host, suite, witbench):
     status, _, errors = witbench("run", suite(settings='model_args = { prompt = "{setup}" }'))
     assert status == 2 and "`prompt` beside `model`" in errors and not host.requests
+
+
+def test_inspect_eval_refuses_it_where_the_provider_would_ignore_it(evaluate):
+    with pytest.raises(FatalError, match="-T prompt="):
+        evaluate("mockllm/model", model_args={"prompt": "{setup}"})
 
 
 @pytest.mark.parametrize(
