@@ -45,6 +45,8 @@ class TaskDefinition:
     """It turns jokes into items, for `witbench train`."""
     item_for: Callable[[str, Any], Item] | None = None
     """It turns a prompt and the model that is to answer into an item, for `witbench generate`."""
+    item_in: Callable[[str, str], Item] | None = None
+    """It turns a prompt and the code of a language into an item, for `generate --language`."""
 
     def __post_init__(self) -> None:
         TASKS[self.name], KIND_OF_TASK[self.name] = self, self.kind

@@ -31,6 +31,7 @@ OPEN_JOKE: TaskDefinition = TaskDefinition(
     beside=("recited", "identifier_rate", "second_identifier_rate"),
     to_items=lambda jokes: to_items(jokes),
     item_for=lambda text, _: _item("1", 0, text, None, "en"),
+    item_in=lambda text, language: _item("1", 0, text, None, language),
 )
 
 

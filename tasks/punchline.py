@@ -50,6 +50,7 @@ PUNCHLINE: TaskDefinition = TaskDefinition(
     grader_question="Which punchline makes the funnier joke of the set-up?",
     to_items=to_items,
     item_for=lambda text, _: to_items([Joke("1", text, "")])[0].without_answers(),
+    item_in=lambda text, language: to_items([Joke("1", text, "")], language=language)[0],
 )
 
 

@@ -60,6 +60,7 @@ TOPICAL: TaskDefinition = TaskDefinition(
     decoding={"max_tokens": 150},
     to_items=lambda jokes: to_items(jokes),
     item_for=lambda text, _: to_items([Joke("1", text, "")])[0],
+    item_in=lambda text, language: to_items([Joke("1", text, "")], language=language)[0],
 )
 
 

@@ -35,6 +35,7 @@ WORDPLAY: TaskDefinition = TaskDefinition(
     ranking="bleu",
     decoding={"max_tokens": 128, "temperature": 0},
     item_for=lambda text, _: to_items([Pun(text, {"1": text})], WORDPLAY.language)[0],
+    item_in=lambda text, language: to_items([Pun(text, {"1": text})], language)[0],
 )
 
 

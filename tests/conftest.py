@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -335,14 +336,25 @@ def everything_stored(home):
     return read
 
 
-@pytest.fixture
-def browser():
-    """The system's Chromium, through Playwright. Run evaluations before asking for it: it holds
+@pytest.fixture(scope="session")
+def chromium():
+    """Launches the system's Chromium, through Playwright. Run evaluations before that: it holds
     this thread's event loop."""
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := shutil.which("chromium")):
+    if not (program := shutil.which("chromium")):
         pytest.skip("install Chromium")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+    @contextmanager
+    def launched():
+        with sync_playwright() as playwright:
+            yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+    return launched
+
+
+@pytest.fixture
+def browser(chromium):
+    with chromium() as launched:
+        yield launched

@@ -63,10 +63,7 @@ def read_topic(output: ModelOutput, language: str) -> str | None:
     if output.error or not output.choices or output.stop_reason not in ("stop", "unknown"):
         return None
     reply = without_reasoning(output.completion)
-    text = read_reply(reply, Request()).text.partition("\n")[0].strip(_MARKS)
-    # A short sentence that further talk follows on its line is no topic.
-    if not any(line.strip(_MARKS).endswith(text) for line in reply.splitlines()):
-        return None
+    text = read_reply(reply, Request(), is_one_line=True).text
     topic = _LABEL.sub("", text).strip(_MARKS)
     is_phrase = _PHRASE.fullmatch(topic) and len(words(topic)) <= MAX_TOPIC_WORDS
     return topic if is_phrase and language_of(topic) == language else None

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import inspect_ai
 from cyclopts import Parameter, validators
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import GenerateConfig, Model
 
 from witbench.harness.answers import read_answer
-from witbench.harness.benchmarks import DEFAULT_TASK
+from witbench.harness.benchmarks import DEFAULT_TASK, TaskDefinition
+from witbench.harness.data.languages.names import language_code
 from witbench.harness.errors import UserError
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import KEY, Item, Kind
@@ -39,6 +40,7 @@ def generate(
         int, Parameter(name=["-n", "--count"], validator=validators.Number(gte=1, lte=1000))
     ] = 1,
     task: str | None = None,
+    language: str | None = None,
     temperature: float | None = None,
     top_k: int | None = None,
     top_p: float | None = None,
@@ -56,6 +58,7 @@ def generate(
         text: The task's input, such as a set-up. open_joke can do without.
         n: How many answers.
         task: The default is the one that the checkpoint was trained for, or else punchline.
+        language: That of the answers, as the task's option of this name.
         model_args: A model argument, as key=value.
         solver_args: A solver argument, as key=value.
     """
@@ -82,11 +85,7 @@ def generate(
     with opened(system) as loaded, tempfile.TemporaryDirectory() as folder, as_user_error():
         manifest = manifest_of(loaded)
         definition = load_definition(task or (manifest.task if manifest else DEFAULT_TASK))
-        if definition.item_for is None:
-            raise UserError(f"{definition.name} cannot be tried by hand. Give it an `item_for`.")
-        if not text.strip() and definition.kind is not Kind.WHOLE_JOKE:
-            raise UserError("The text is empty. Give the task's input, such as a set-up.")
-        sample = definition.item_for(one_line(text), loaded).to_sample()
+        sample = _item(definition, one_line(text), loaded, language).to_sample()
         config = GenerateConfig(**default_settings(loaded, definition.decoding))
         logs = inspect_ai.eval(
             inspect_ai.Task([sample], setup=cue(), solver=ask(), config=config),
@@ -110,3 +109,15 @@ def generate(
     for answer, logged in zip(answers, samples, strict=True):
         reason = logged.output.error or answer.failure
         print(f"[failed: {reason}]" if answer.failure else printable(answer.text))
+
+
+def _item(definition: TaskDefinition, text: str, model: Model, language: str | None) -> Item:
+    if definition.item_for is None:
+        raise UserError(f"{definition.name} cannot be tried by hand. Give it an `item_for`.")
+    if not text and definition.kind is not Kind.WHOLE_JOKE:
+        raise UserError("The text is empty. Give the task's input, such as a set-up.")
+    if language is None or (code := language_code(language)) == definition.language:
+        return definition.item_for(text, model)
+    if definition.item_in is None:
+        raise UserError(f"{definition.name} has one language. Leave out --language.")
+    return definition.item_in(text, code)

@@ -1,12 +1,11 @@
 """The rating page, as raters use it. Its clock stands still until a test lets the rater read."""
 
 import re
-import shutil
 import threading
 
 import pytest
 import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from witbench.harness.ratings.collecting import server
 from witbench.harness.ratings.collecting.desk import Desk
@@ -14,7 +13,6 @@ from witbench.harness.ratings.store import opened, study_named
 from witbench.harness.ratings.studies import Terms
 
 HTML = '<img src=x onerror="document.title=1"> <b>good</b> & <script>document.title=1</script>'
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 expect.set_options(timeout=30_000)
 
@@ -49,12 +47,9 @@ def host(site):
 
 
 @pytest.fixture(scope="module")
-def phone():
+def phone(chromium):
     """One browser for the file. It holds the event loop, so no test here can run an evaluation."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("install Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with chromium() as browser:
         context = browser.new_context(viewport={"width": 360, "height": 640})
         context.clock.install(time=0)
         context.clock.pause_at(3600)
