@@ -11,9 +11,9 @@ from witbench.harness.gate.planning import Need, need
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.gate.reports import (
     about,
+    caveats,
     describe,
     labelled,
-    optimised_notes,
     p_value,
     signed,
 )
@@ -42,7 +42,7 @@ def check_report(
     of_arena = [more_matches(graded, alpha)] if graded and unsettled.pop(ARENA, None) else []
     needs = [need(f, baseline, candidate, alpha) for f in unsettled.values()]
     needed = max(needs, key=lambda each: (each.epochs is None, each.more_samples), default=None)
-    notes = [*_notes(findings, baseline, candidate), *optimised_notes([baseline, candidate])]
+    notes = [*_notes(findings, baseline, candidate), *caveats([baseline, candidate])]
     notes += [*of_arena, *graded.notes] if graded else []
     notes += [_stopped(look, verdict)] * (look.looks > 1)
     return Report(
@@ -98,7 +98,7 @@ def _reason(finding: Finding) -> str:
 
 
 def _stopped(look: Look, verdict: str) -> str:
-    items = f", on the first {look.items:,} items" * look.is_partial
+    items = f", on a sample of {look.items:,} items" * look.is_partial
     bias = " Stopping early tends to overstate a loss." * (look.is_early and verdict != "pass")
     return f"It stopped at look {look.number} of {look.looks}{items}; α covers them all.{bias}"
 

@@ -14,9 +14,9 @@ from witbench.harness.gate.graded import BASELINE, CANDIDATE, EVEN, arena_notes,
 from witbench.harness.gate.profiles import Profile, measured, shared_figures
 from witbench.harness.gate.reports import (
     about,
+    caveats,
     describe,
     labelled,
-    optimised_notes,
     p_value,
     signed,
 )
@@ -55,7 +55,7 @@ def compare_report(
     ranking = a.profile.benchmark.ranking
     metric = metric or (ranking if ranking in names else names[0])
     changed = _changes(a, b, metric, count)
-    notes, arena = optimised_notes([a.profile, b.profile]), None
+    notes, arena = list(caveats([a.profile, b.profile])), None
     if grader:
         # It plays on until its p would stand the strictest step of Holm's correction.
         level = ALPHA / (len(found) + 1)

@@ -14,7 +14,7 @@ from inspect_ai.util import DisplayType
 
 from witbench.harness.benchmarks import Benchmark
 from witbench.harness.errors import UserError
-from witbench.harness.gate.looks import MAX_EPOCHS
+from witbench.harness.gate.looks import MAX_EPOCHS, drawn
 from witbench.harness.gate.randomness import will_sample
 from witbench.harness.items import KEY, Item
 from witbench.harness.runs.identity import items_hash
@@ -53,15 +53,18 @@ class GrowingRun:
         vars(self).pop("_job", None)
 
     def up_to(self, items: int, epochs: int) -> Run:
-        """Give the first items and epochs, generating those that the log lacks."""
-        run = self._run
-        if not run or len(run.item_ids) < items or max(run.epochs) < epochs:
+        """Give so many items and the first epochs, generating those that the log lacks."""
+        run, positions = self._run, drawn((item.position for item in self._items), items)
+        ids = {item.id for item in self._items if item.position in positions}
+        if not run or not ids <= set(run.item_ids) or max(run.epochs) < epochs:
             tell(f"{self._spec.name}: {self.system.model}, {items:,} items × {epochs}")
-            # Inspect would drop the samples of a longer log.
-            stored = [_size(log) for log in self._job.folder.glob("*.eval")]
-            run = self._run = self._generated(*map(max, zip((items, epochs), *stored, strict=True)))
+            # Inspect would drop the other samples of a stored log.
+            every, counts = zip(
+                (ids, epochs), *map(_extent, self._job.folder.glob("*.eval")), strict=True
+            )
+            run = self._run = self._generated(set().union(*every), max(counts))
             refuse_outage(run)
-        return first_samples(run, items, epochs)
+        return part_of(run, positions, epochs)
 
     def stay_loaded(self) -> bool:
         """Keep the weights in memory while another model runs, and tell if that can be done."""
@@ -76,37 +79,35 @@ class GrowingRun:
         job = job_for(self._spec, self._task, self.system, anew=True, metadata=metadata)
         return self._exits.enter_context(job)
 
-    def _generated(self, items: int, epochs: int) -> Run:
+    def _generated(self, ids: set[str], epochs: int) -> Run:
         spec = self._job.plan.spec.model_copy(update={"epochs": epochs})
-        if items < self.items and spec.sample_ids:
-            spec.sample_ids = [item.id for item in self._items[:items]]
-        elif items < self.items:
-            spec.limit = items
+        if len(some := [item.id for item in self._items if item.id in ids]) < self.items:
+            spec.limit, spec.sample_ids = None, some
         with progress() as display:
             plan = replace(self._job.plan, spec=spec)
             return complete_run(replace(self._job, plan=plan), display)
 
 
-def _size(log: Path) -> tuple[int, int]:
+def _extent(log: Path) -> tuple[set[str], int]:
     """Give the items and epochs that a log has, or will have when it is finished."""
     with reading(log):
         about = read_eval_log(log, header_only=True).eval
-    return len(about.dataset.sample_ids or ()), about.config.epochs or 1
+    return set(map(str, about.dataset.sample_ids or ())), about.config.epochs or 1
 
 
-def first_samples(run: Run, items: int, epochs: int) -> Run:
-    """Cut a run down to its first items and epochs."""
-    kept = sorted({a.item.id: a.item for a in run.answers}.values(), key=lambda i: i.position)
-    kept = kept[:items]
+def part_of(run: Run, positions: set[int], epochs: int) -> Run:
+    """Cut a run down to the items at these positions, and its first epochs."""
+    items = {answer.item.position: answer.item for answer in run.answers}
+    kept = [items[position] for position in sorted(positions & items.keys())]
     rows = [
         row
         for row, (answer, epoch) in enumerate(zip(run.answers, run.epochs, strict=True))
-        if epoch <= epochs and answer.item.position <= kept[-1].position
+        if epoch <= epochs and answer.item.position in positions
     ]
     return replace(
         run,
         items_hash=items_hash(run.benchmark, kept),
-        item_ids=run.item_ids[:items],
+        item_ids=[item.id for item in kept],
         samples=len(rows),
         answers=[run.answers[row] for row in rows],
         epochs=[run.epochs[row] for row in rows],
@@ -118,7 +119,7 @@ def first_samples(run: Run, items: int, epochs: int) -> Run:
 
 
 def meant_signature(run: Run) -> str:
-    """Give the signature that a run would have, had no check stopped it before its last item."""
+    """Give the signature that a run would have, had no check stopped it on some of its items."""
     metadata = read_finished_log(run.log, header_only=True).eval.metadata or {}
     return replace(run, items_hash=metadata.get(_ALL_ITEMS, run.items_hash)).signature
 

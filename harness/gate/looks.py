@@ -1,7 +1,10 @@
 """When a check looks at its samples: the plan of a group-sequential test."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from witbench.harness.hashing import digest_number
 
 SAMPLES = 1200
 """How many outputs `compare` draws from a model that samples, and the fewest that pass a check."""
@@ -10,6 +13,8 @@ MAX_SAMPLES = 3600
 MAX_EPOCHS = 30
 
 _SAMPLES_BY_LOOK = (150, 300, 600, SAMPLES, 2400, MAX_SAMPLES)
+_MOST_DRAWN = 300
+"""The largest sample of the items, since Inspect compares each chosen id with every item."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Look:
     items: int = 0
     epochs: int = 0
     is_partial: bool = False
-    """Whether it has only the first of the items."""
+    """Whether it has only a sample of the items."""
     is_early: bool = False
     """Whether it has too few samples to pass a candidate. A collapse could hide in so few."""
     number: int = 1
@@ -43,13 +48,22 @@ def epochs_for(samples: int, items: int) -> int:
     return min(MAX_EPOCHS, math.ceil(samples / items))
 
 
+def drawn(positions: Iterable[int], count: int) -> set[int]:
+    """Draw a sample of the items, which is always the same and holds every smaller one.
+
+    The first items would mislead where the data is sorted by kind.
+    """
+    return set(sorted(positions, key=digest_number)[:count])
+
+
 def plan_looks(items: int, fixed_samples: int | None = None) -> list[Look]:
     """Plan the looks at so many items. `fixed_samples` are those of a stored side that sampled."""
     # Past this, the noise of the stored side is three quarters of the whole.
     most = min(MAX_SAMPLES, max(SAMPLES, 3 * (fixed_samples or MAX_SAMPLES)))
     steps = [samples for samples in _SAMPLES_BY_LOOK if samples < most] + [most]
     enough = (items, epochs_for(SAMPLES, items))
-    sizes = sorted({enough, *((min(n, items), epochs_for(n, items)) for n in steps)})
+    wanted = [(min(n, items) if n <= _MOST_DRAWN else items, epochs_for(n, items)) for n in steps]
+    sizes = sorted({enough, *wanted})
     passing = sum(size >= enough for size in sizes)
     return [
         Look(*size, size[0] < items, size < enough, number, len(sizes), passing)

@@ -60,6 +60,8 @@ class Profile:
     figures: dict[str, Figure]
     is_read_as_before: bool = False
     """Whether its figures also pair with those of a baseline that 0.3.0 saved."""
+    is_cut: bool = False
+    """Whether it is a baseline file's, cut down to some of its items."""
 
     @property
     def epochs(self) -> int:
@@ -77,15 +79,18 @@ class Profile:
         """Tell whether the outputs are the very same, in the epochs that both have."""
         return all(a == b for a, b in zip(self.epoch_hashes, other.epoch_hashes, strict=False))
 
-    def first(self, items: int, signature: str) -> "Profile":
-        """Keep the first items, which have that signature.
+    def only(self, positions: set[int], signature: str) -> "Profile":
+        """Keep the items at these positions, which have that signature.
 
-        An output is fresh or not by the outputs before it alone, so these rows are those of a
-        run that had no more items.
+        Their outputs were fresh or not among all the earlier ones, so they repeat more than those
+        of a run with no other items. That favours a candidate, but a check passes none on a sample.
         """
-        cut = {n: replace(f, by_item=f.by_item[:items]) for n, f in self.figures.items()}
+        rows = [row for row, position in enumerate(self.positions) if position in positions]
+        cut = {name: replace(f, by_item=f.by_item[rows]) for name, f in self.figures.items()}
         figures = {name: figure for name, figure in cut.items() if not np.isnan(figure.value)}
-        return replace(self, signature=signature, positions=self.positions[:items], figures=figures)
+        return replace(
+            self, signature=signature, positions=sorted(positions), figures=figures, is_cut=True
+        )
 
 
 def profile_of(run: Run) -> Profile:

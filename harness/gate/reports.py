@@ -1,6 +1,6 @@
 """What the reports of `check`, `compare` and `sweep` share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,16 @@ def about(profile: Profile) -> dict[str, Any]:
     return {name: getattr(profile, name) for name in names}
 
 
-def optimised_notes(profiles: Sequence[Profile]) -> list[str]:
-    return [
-        f"{profile.system} was optimised against {name}, so those figures flatter it."
-        for profile in profiles
-        for name in profile.optimised_against
-    ]
+def caveats(profiles: Sequence[Profile]) -> Iterator[str]:
+    """Say what makes a system's figures look better or worse than they are."""
+    for each in profiles:
+        for name in each.optimised_against:
+            yield f"{each.system} was optimised against {name}, so those figures flatter it."
+        if each.is_cut:
+            yield (
+                f"The repeats of {each.system} were found among more items than these, which "
+                "favours the other run."
+            )
 
 
 def labelled(metric: str) -> str:

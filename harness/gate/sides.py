@@ -13,8 +13,8 @@ from witbench.harness.errors import UserError
 from witbench.harness.gate.baselines import is_baseline, load_baseline
 from witbench.harness.gate.growing import (
     GrowingRun,
-    first_samples,
     meant_signature,
+    part_of,
     progress,
     refuse_outage,
 )
@@ -99,13 +99,13 @@ def side_of(run: Run) -> Side:
 
 
 def on_same_items(sides: Sequence[Side]) -> list[Side]:
-    """If a check stopped one run before its last item, cut the other at the same place."""
+    """If a check stopped one run at a sample of its items, cut the other down to those."""
     for short, whole in itertools.permutations(sides, 2):
         if short.run and meant_signature(short.run) == whole.profile.signature:
-            items, signature = len(short.profile.positions), short.profile.signature
-            if items < len(whole.profile.positions):
-                run = whole.run and first_samples(whole.run, items, max(whole.run.epochs))
-                cut = side_of(run) if run else Side(whole.profile.first(items, signature))
+            positions, signature = set(short.profile.positions), short.profile.signature
+            if positions < set(whole.profile.positions):
+                run = whole.run and part_of(whole.run, positions, max(whole.run.epochs))
+                cut = side_of(run) if run else Side(whole.profile.only(positions, signature))
                 return [cut if side is whole else side for side in sides]
     return list(sides)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from witbench.harness.errors import UserError
 from witbench.harness.gate.comparing import ALPHA
 from witbench.harness.gate.profiles import Profile, shared_figures
-from witbench.harness.gate.reports import labelled, optimised_notes, p_value
+from witbench.harness.gate.reports import caveats, labelled, p_value
 from witbench.harness.measures import direction
 from witbench.harness.statistics import Estimate, estimate, holm, paired
 from witbench.harness.tables.writing import Report, table, with_interval
@@ -61,7 +61,7 @@ def sweep_report(
     level = [str(point.step) for point in points if point.step != best and not point.worse]
     outcome = f"Step {best} has the best {metric}."
     outcome += f" These cannot be told from it: {', '.join(level)}." * bool(level)
-    notes = [*optimised_notes([profile]), *problems]
+    notes = [*caveats([profile]), *problems]
     content = {
         "run": name,
         "signature": profile.signature,

@@ -91,7 +91,7 @@ def settles(
     if look.is_partial:
         # Only whole epochs show that the outputs are the same, and such a run must never fail.
         is_rerun = baseline.fingerprint == candidate.fingerprint and not is_served(candidate.system)
-        # A figure can be undefined on the first items, such as one for items with a pun word.
+        # A figure can be undefined on a sample of the items, such as one for items with a pun word.
         if is_rerun or margins.keys() - shared_figures(baseline, candidate):
             return False
     verdict = overall(judge(baseline, candidate, margins, alpha, look=look))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from witbench.harness.gate.looks import plan_looks
+from witbench.harness.gate.looks import drawn, plan_looks
 from witbench.harness.gate.profiles import figure_of
 from witbench.harness.gate.verdicts import ALPHA, judge, settles
 from witbench.harness.measures import known_measures
@@ -26,7 +26,7 @@ def simulate():
     [
         (300, None, [(150, 1), (300, 1), (300, 2)], [(300, 4), (300, 8), (300, 12)]),
         (300, 300, [(150, 1), (300, 1), (300, 2)], [(300, 4)]),
-        (2000, None, [(150, 1), (300, 1), (600, 1), (1200, 1)], [(2000, 1), (2000, 2)]),
+        (2000, None, [(150, 1), (300, 1)], [(2000, 1), (2000, 2)]),
         (10, None, [(10, 15)], [(10, 30)]),
         (1, None, [], [(1, 30)]),
     ],
@@ -68,26 +68,31 @@ def test_the_same_outputs_pass_at_the_first_whole_epoch_and_never_fail_before_it
     outcomes = np.ones((12, 300))
     outcomes[0, :150] = 0
     saved = simulated(wit=outcomes)
-    old, new = saved.first(150, "items:150"), simulated(wit=outcomes[:1, :150])
+    old, new = saved.only(set(range(150)), "items:150"), simulated(wit=outcomes[:1, :150])
     assert settles(first, old, replace(new, system="openai/gpt-4o"), WIT, ALPHA)
     assert not settles(first, old, replace(new, system="local/same"), WIT, ALPHA)
     assert settles(second, saved, simulated(wit=outcomes[:1]), WIT, ALPHA)
 
 
 @pytest.mark.parametrize("name", ["wit", "repeated", "repeated_exactly", "distinct_2"])
-def test_the_first_items_of_a_baseline_are_as_fresh_as_a_run_of_no_more(simulated, name):
-    def run(items):
+def test_a_sample_of_a_baseline_is_no_fresher_than_a_run_of_those_items(simulated, name):
+    def run(positions):
         outputs = [
             {"epoch": e, "position": n, "passed": True, "key": str(n % (7 + e))}
             | dict.fromkeys(("frame", "words"), f"one frame {n % 9}")
             for e in (1, 2)
-            for n in range(items)
+            for n in positions
         ]
-        whole = simulated(wit=np.ones((2, items)))
+        whole = simulated(wit=np.ones((2, len(positions))))
         figure = figure_of(known_measures()[name], Scored("", outputs), [1, 2], sampled=False)
         return replace(whole, figures={name: figure})
 
-    cut, short, whole = (
-        each.figures[name].value for each in (run(40).first(10, ""), run(10), run(40))
-    )
-    assert cut == short != whole
+    sample = drawn(range(40), 10)
+    cut, short = run(range(40)).only(sample, "").figures[name], run(sample).figures[name]
+    assert short.measure.direction * (short.value - cut.value) > 0
+
+
+def test_a_sample_is_spread_over_the_data_and_holds_the_smaller_ones():
+    half = drawn(range(300), 150)
+    assert drawn(range(300), 75) < half
+    assert all(40 <= len(half & set(range(at, at + 100))) <= 60 for at in (0, 100, 200))

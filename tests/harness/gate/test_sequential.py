@@ -87,7 +87,7 @@ def test_of_two_large_models_the_baseline_is_run_first(two_models, work, monkeyp
     assert (sizes, work) == ([[12, 4], [24, 8]], {"loads": 2, "outputs": 32})
 
 
-def test_a_collapse_stops_at_the_first_items_and_its_log_still_pairs(
+def test_a_collapse_stops_at_a_sample_of_the_items_and_its_log_still_pairs(
     writer, evaluate, write_csv, starter_rows, witbench, home, monkeypatch
 ):
     monkeypatch.setattr(looks, "_SAMPLES_BY_LOOK", (12, 16))
@@ -98,12 +98,21 @@ def test_a_collapse_stops_at_the_first_items_and_its_log_still_pairs(
     given = ["--baseline", home / "b.json", "--metric", "failed", "--json"]
     status, out, _ = witbench("check", WRITER, *given)
     assert (status, len(writer), json.loads(out)["look"]) == (1, 12, 1)
-    assert "look 1 of 3, on the first 12 items" in (home / "results" / "check.md").read_text()
+    assert "look 1 of 3, on a sample of 12 items" in (home / "results" / "check.md").read_text()
     (log,) = home.glob("logs/*writer*/*.eval")
     assert (read_eval_log(log).status, witbench("check", log, *given)[0]) == ("success", 1)
     for baseline in (whole, home / "b.json"):
         compared = json.loads(witbench("compare", baseline, log, "--json")[1])
         assert (compared["a"]["samples"], compared["b"]["samples"]) == (12, 12)
+        assert ("among more items" in str(compared["notes"])) == (baseline != whole)
+
+
+def test_an_early_look_is_not_at_the_first_items(two_models, home):
+    each = two_models()
+    _, old, new = next(each)
+    each.close()
+    assert old.profile.positions == new.profile.positions == sorted(looks.drawn(range(8), 4))
+    assert new.profile.positions != [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(("margin", "expected"), [(100, (0, 16)), (1, (3, 24))])
