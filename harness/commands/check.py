@@ -21,6 +21,7 @@ from witbench.harness.gate.sequential import look_at
 from witbench.harness.gate.sides import resolve
 from witbench.harness.gate.verdicts import ALPHA, settles
 from witbench.harness.measures import known_measures
+from witbench.harness.runs.decoding import differences
 from witbench.harness.tables.writing import Report
 from witbench.harness.terminal import JsonFlag, tell
 
@@ -92,7 +93,7 @@ def baseline(
     Args:
         source: A log, or a model. One that samples is run for about 3,600 samples.
         file: The JSON file to write, such as baselines/punchline.json. If it exists, a model
-            is run on its task, data and scorers.
+            is run on its task, data, limit and scorers.
     """
     path = workspace.user_path(file)
     if path.exists() and not (path.is_file() and is_baseline(path)):
@@ -100,12 +101,14 @@ def baseline(
     earlier = None
     # A broken file is saved again too.
     with suppress(UserError):
-        earlier = load_baseline(path).benchmark if path.exists() else None
+        earlier = load_baseline(path) if path.exists() else None
     (side,) = resolve([(source, options.model_args)], options, MAX_SAMPLES, earlier)
     if side.run and not side.run.scores:
         raise UserError(f"{source} has no scores. Score it with `inspect score` first.")
     save_baseline(side.profile, path)
     tell(f"Wrote {path}: {side.profile.items}; {describe(side.profile)}.")
+    if earlier and (changed := differences(earlier.decoding, side.profile.decoding)):
+        tell(f"Its decoding has changed: {changed}. To undo that, save it again with --set.")
 
 
 def _margins(metrics: Sequence[str], margin: float | None) -> dict[str, float]:

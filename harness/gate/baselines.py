@@ -17,6 +17,7 @@ from witbench.harness.gate.profiles import Figure, Profile
 from witbench.harness.hashing import digest
 from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.measures import Array, known_measures
+from witbench.harness.runs.decoding import Settings
 from witbench.harness.runs.prompts import placeholders
 from witbench.harness.tables.reading import MAX_BYTES
 from witbench.harness.tables.text_files import read_text
@@ -50,7 +51,10 @@ class _Stored(BaseModel):
     items: int = Field(ge=1, le=_MAX_ITEMS)
     positions: list[int] | None
     """The items' places in the data, or None if they are its first ones."""
+    is_limited: bool = True
+    """A file that does not say may have had a limit, and keeps its items when it is saved again."""
     sampled: bool
+    decoding: Settings | None = None
     figures: dict[str, _StoredFigure]
     checksum: str = ""
     """A hash of the figures, which a merge of two versions could otherwise mix unnoticed."""

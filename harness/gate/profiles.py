@@ -18,6 +18,7 @@ from witbench.harness.measures import (
     Measure,
     known_measures,
 )
+from witbench.harness.runs.decoding import Settings
 from witbench.harness.runs.frames import scored_measures
 from witbench.harness.runs.identity import inputs_hash
 from witbench.harness.runs.logs import Run, Scored
@@ -58,6 +59,8 @@ class Profile:
     positions: list[int]
     sampled: bool
     figures: dict[str, Figure]
+    decoding: Settings | None = None
+    is_limited: bool = False
     is_read_as_before: bool = False
     """Whether its figures also pair with those of a baseline that 0.3.0 saved."""
     is_cut: bool = False
@@ -119,6 +122,8 @@ def profile_of(run: Run) -> Profile:
         positions=sorted(items),
         sampled=sampled,
         figures={name: figure for name, figure in figures.items() if not np.isnan(figure.value)},
+        decoding=run.decoding,
+        is_limited=run.is_limited,
         is_read_as_before=are_read_as_before(run.answers),
     )
 

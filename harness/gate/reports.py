@@ -8,6 +8,7 @@ from witbench.harness import workspace
 from witbench.harness.errors import UserError
 from witbench.harness.gate.profiles import Profile
 from witbench.harness.measures import direction
+from witbench.harness.runs.decoding import differences
 
 
 def summary_path(path: Path, inputs: Sequence[str]) -> Path:
@@ -29,7 +30,9 @@ def about(profile: Profile) -> dict[str, Any]:
 
 
 def caveats(profiles: Sequence[Profile]) -> Iterator[str]:
-    """Say what makes a system's figures look better or worse than they are."""
+    """Say what besides the models moves the figures. The baseline is the first of `profiles`."""
+    if changed := differences(profiles[0].decoding, profiles[-1].decoding):
+        yield f"The decoding differs too: {changed}. To test the model alone, match it with --set."
     for each in profiles:
         for name in each.optimised_against:
             yield f"{each.system} was optimised against {name}, so those figures flatter it."

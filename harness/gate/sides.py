@@ -8,7 +8,7 @@ from pathlib import Path
 from inspect_ai import Task
 
 from witbench.harness import workspace
-from witbench.harness.benchmarks import DEFAULT_TASK, Benchmark
+from witbench.harness.benchmarks import DEFAULT_TASK
 from witbench.harness.errors import UserError
 from witbench.harness.gate.baselines import is_baseline, load_baseline
 from witbench.harness.gate.growing import (
@@ -32,6 +32,7 @@ from witbench.harness.runs.rescoring import with_wit
 from witbench.harness.runs.running import build_task, ensure_run
 from witbench.harness.runs.suites import SystemSpec, TaskSpec
 from witbench.harness.runs.upgrades import CHANGED_SCORERS, RANKING
+from witbench.harness.terminal import tell
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,18 @@ Source = tuple[str, Pairs]
 
 
 def resolve(
-    sources: Sequence[Source], options: Generation, samples: int, usual: Benchmark | None = None
+    sources: Sequence[Source], options: Generation, samples: int, usual: Profile | None = None
 ) -> list[Side]:
     """Load or run each source. A model that samples is run for about so many samples.
 
-    Models are run on the items of a stored run, or else on the `usual` task with its options.
+    Models are run on the items of a stored run, or else with the task and limit of `usual`.
     """
     found = find_sides(sources, options, usual)
     return on_same_items([whole_side(each, options.epochs, samples) for each in found])
 
 
 def find_sides(
-    sources: Sequence[Source], options: Generation, usual: Benchmark | None = None
+    sources: Sequence[Source], options: Generation, usual: Profile | None = None
 ) -> list[Side | GrowingRun]:
     """Load the stored runs, and set up those of the models, which are not yet run."""
     found = [_stored(source) or options.system(_model(source), given) for source, given in sources]
@@ -78,8 +79,8 @@ def find_sides(
         return [each for each in found if isinstance(each, Side)]
     if stored:
         spec, task = _task_like(stored[0], options)
-    elif usual and options.task in (None, usual.task):
-        task = build_task(spec := options.task_spec(usual.task, usual.options))
+    elif usual and options.task in (None, usual.benchmark.task):
+        spec, task = _task_again(usual, options)
     else:
         task = build_task(spec := options.task_spec(trained_for(systems[-1].model)))
     return [each if isinstance(each, Side) else GrowingRun(spec, task, each) for each in found]
@@ -163,6 +164,17 @@ def _is_checkpoint(folder: Path) -> bool:
     return bool(weight_files(folder)) or (folder / MANIFEST_FILE).exists()
 
 
+def _task_again(earlier: Profile, options: Generation) -> tuple[TaskSpec, Task]:
+    """Build the task of a baseline that is saved again, whose data may have changed since."""
+    spec = options.task_spec(earlier.benchmark.task, earlier.benchmark.options)
+    everything, wanted = _items(task := build_task(spec)), set(earlier.positions)
+    items = [item for item in everything if item.position in wanted]
+    if earlier.is_limited and not options.limit and 0 < len(items) < len(everything):
+        tell(f"Keeping its limit of {len(items):,} items. For all, give --limit {len(everything)}.")
+        _narrow(spec, everything, items)
+    return spec, task
+
+
 def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
     """Build a stored run's task again, refusing any difference before time or money is spent."""
     spec = options.task_spec(profile.benchmark.task, profile.benchmark.options)
@@ -172,8 +184,7 @@ def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
         raise UserError(
             f"Cannot set up the task of the stored run. {error} `-T data=PATH` names moved data."
         ) from None
-    everything = [Item.model_validate((s.metadata or {})[KEY]) for s in task.dataset]
-    wanted = set(profile.positions)
+    everything, wanted = _items(task), set(profile.positions)
     items = [item for item in everything[: options.limit] if item.position in wanted]
     if inputs_hash(items) != profile.inputs_hash:
         raise UserError(
@@ -188,8 +199,16 @@ def _task_like(profile: Profile, options: Generation) -> tuple[TaskSpec, Task]:
             f"gives ({ranking.signature}). Make the baseline again, with `witbench baseline MODEL "
             "FILE` or `witbench baseline LOG FILE`."
         )
+    _narrow(spec, everything, items)
+    return spec, task
+
+
+def _items(task: Task) -> list[Item]:
+    return [Item.model_validate((sample.metadata or {})[KEY]) for sample in task.dataset]
+
+
+def _narrow(spec: TaskSpec, everything: list[Item], items: list[Item]) -> None:
     if items != everything[: len(items)]:
         spec.limit, spec.sample_ids = None, [item.id for item in items]
     elif len(items) < len(everything):
         spec.limit = len(items)
-    return spec, task

@@ -15,6 +15,7 @@ from witbench.harness.errors import UserError, first_line
 from witbench.harness.inspect_glue import init_dotenv, load_plugins
 from witbench.harness.items import KEY
 from witbench.harness.measures import SCORERS, Facts
+from witbench.harness.runs.decoding import Settings, decoding_of
 from witbench.harness.runs.forking import map_on_cores
 from witbench.harness.runs.identity import items_hash, system_of
 from witbench.harness.runs.locations import LOG_NAMES, local_logs
@@ -60,6 +61,9 @@ class Run:
     """By cause, the failures for which a server or an account is to blame."""
     earlier_scores: dict[str, Scored] = field(default_factory=dict)
     """What further scorers found about other outputs of this system, on these items."""
+    decoding: Settings | None = None
+    is_limited: bool = False
+    """Whether it has only some of the task's items."""
 
     @property
     def outage(self) -> str:
@@ -163,13 +167,15 @@ def read_run(path: Path) -> Run:
         scores = {n: Scored(with_new_reading(s.signature), s.outputs) for n, s in scores.items()}
     benchmark = upgraded(Benchmark.model_validate((log.eval.metadata or {})[KEY]), scores)
     tokens, dollars = _usage(log)
+    system = system_of(log, samples, benchmark)
+    answered = next((sample for sample in samples if not sample.error), samples[0])
     return Run(
         log=path,
         created=log.eval.created,
         benchmark=benchmark,
         items_hash=items_hash(benchmark, distinct),
         item_ids=[item.id for item in distinct],
-        system=system_of(log, samples, benchmark),
+        system=system,
         samples=len(samples),
         failures=Counter(answer.failure for answer in answers if answer.failure),
         tokens=tokens,
@@ -180,6 +186,8 @@ def read_run(path: Path) -> Run:
         seconds=_seconds(samples),
         dollars=dollars,
         outages=Counter(sample.outage for sample in samples if sample.outage),
+        decoding=decoding_of(log, answered.output, system.dropped),
+        is_limited=len(distinct) < (log.eval.dataset.samples or 0),
     )
 
 

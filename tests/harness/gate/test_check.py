@@ -257,3 +257,26 @@ def test_a_baseline_that_is_saved_again_keeps_its_task_and_data(replayed, witben
     assert (status, out, after["system"]) == (0, "", "control/echo")
     assert "12/ 12" in err
     assert (after["signature"], after["benchmark"]) == (before["signature"], before["benchmark"])
+
+
+@pytest.mark.parametrize(("limit", "items"), [(["--limit", "3"], 3), ([], 12)])
+def test_a_baseline_that_is_saved_again_keeps_a_limit_and_else_takes_new_rows(
+    write_csv, pairs, witbench, home, limit, items
+):
+    task = [*BLEU, "-T", f"data={write_csv(pairs[:6], 'puns.csv')}", *limit]
+    witbench("baseline", "control/echo", home / "b.json", *task)
+    write_csv(pairs, "puns.csv")
+    errors = witbench("baseline", "control/echo", home / "b.json")[2]
+    assert json.loads((home / "b.json").read_text())["items"] == items
+    assert ("Keeping its limit" in errors) == bool(limit)
+
+
+def test_a_change_of_decoding_is_said(save_model, puns, witbench, check, home):
+    save_model()
+    file, limit = home / "b.json", ["--set", "max_tokens=2", "--set", 'stop_seqs=["private"]']
+    witbench("baseline", "local/tiny", file, *BLEU, "-T", f"data={puns}", "--limit", "2", *limit)
+    assert "private" not in json.dumps(json.loads(file.read_text())["decoding"])
+    assert "decoding" not in str(check("local/tiny", file, *limit)[1]["notes"])
+    other, said = ["--set", "max_tokens=3"], ": max_tokens from 2 to 3."
+    assert said in str(check("local/tiny", file, *other)[1]["notes"])
+    assert said in witbench("baseline", "local/tiny", file, *other)[2]
