@@ -21,12 +21,9 @@ from witbench.harness.boards.verdict import verdict_of
 from witbench.harness.measures import SCORERS, Measure
 from witbench.harness.ratings.analysis.board import RatedColumn, rated
 from witbench.harness.ratings.scales import FUNNINESS, SUCCESSFUL
-from witbench.harness.runs.logs import Run
+from witbench.harness.runs.logs import Run, leak_note
 from witbench.harness.runs.systems import System, prompt_notes
 from witbench.harness.statistics import estimate
-
-LEAKED_PERCENT = 2
-"""A checkpoint that was trained on more of the items than this gets no rank."""
 
 
 def build_board(
@@ -147,8 +144,7 @@ def _column(measure: Measure, suffix: str, scorer: str, signature: str) -> Colum
 
 def _row(run: Run, measured: dict[Column, Measured], names: Counter[str]) -> SystemResult:
     system, figures = run.system, {column.name: own.figure for column, own in measured.items()}
-    leaked = figures["trained_on_item"].value if "trained_on_item" in figures else 0
-    trained = f"trained on {leaked:.0f}% of these items" if leaked > LEAKED_PERCENT else ""
+    trained = leak_note({name: figure.value for name, figure in figures.items()})
     return SystemResult(
         system=system.name + f" @{system.fingerprint[:6]}" * (names[system.name] > 1),
         fingerprint=system.fingerprint,

@@ -16,7 +16,7 @@ from witbench.harness.gate.checking import check_report
 from witbench.harness.gate.looks import MAX_SAMPLES
 from witbench.harness.gate.options import BaselineArguments, Generation
 from witbench.harness.gate.profiles import check_metric
-from witbench.harness.gate.reports import describe, summary_path
+from witbench.harness.gate.reports import describe, refuse_leak, summary_path
 from witbench.harness.gate.sequential import look_at
 from witbench.harness.gate.sides import resolve
 from witbench.harness.gate.verdicts import ALPHA, settles
@@ -68,6 +68,8 @@ def check(
         # An arena has rounds of its own, on outputs that are all there.
         with closing(look_at(sources, options, once=bool(grader))) as looks:
             for look, old, new in looks:
+                if not look.is_partial:
+                    refuse_leak(new.profile)
                 if not grader:
                     margins = margins or _margins([old.profile.benchmark.ranking], margin)
                 if look.is_last or settles(look, old.profile, new.profile, margins, alpha):

@@ -21,7 +21,7 @@ from witbench.harness.measures import (
 from witbench.harness.runs.decoding import Settings
 from witbench.harness.runs.frames import scored_measures
 from witbench.harness.runs.identity import inputs_hash
-from witbench.harness.runs.logs import Run, Scored
+from witbench.harness.runs.logs import Run, Scored, leak_note
 from witbench.harness.runs.upgrades import are_read_as_before, with_new_reading
 from witbench.harness.statistics import paired
 from witbench.harness.text import normalise
@@ -77,6 +77,10 @@ class Profile:
     @property
     def items(self) -> str:
         return f"{self.benchmark.task} on {self.benchmark.data}, {len(self.positions):,} items"
+
+    @property
+    def leak(self) -> str:
+        return leak_note({name: figure.value for name, figure in self.figures.items()})
 
     def repeats(self, other: "Profile") -> bool:
         """Tell whether the outputs are the very same, in the epochs that both have."""

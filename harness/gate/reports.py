@@ -10,6 +10,8 @@ from witbench.harness.gate.profiles import Profile
 from witbench.harness.measures import direction
 from witbench.harness.runs.decoding import differences
 
+_HELD_OUT = "Use held-out items, such as those of `-T split=test`."
+
 
 def summary_path(path: Path, inputs: Sequence[str]) -> Path:
     found = workspace.user_path(path)
@@ -36,11 +38,19 @@ def caveats(profiles: Sequence[Profile]) -> Iterator[str]:
     for each in profiles:
         for name in each.optimised_against:
             yield f"{each.system} was optimised against {name}, so those figures flatter it."
+        if each.leak:
+            yield f"{each.system} was {each.leak}, which flatters it. {_HELD_OUT}"
         if each.is_cut:
             yield (
                 f"The repeats of {each.system} were found among more items than these, which "
                 "favours the other run."
             )
+
+
+def refuse_leak(candidate: Profile) -> None:
+    """Refuse a candidate that could pass by reciting its training data."""
+    if candidate.leak:
+        raise UserError(f"{candidate.system} was {candidate.leak}, so it cannot pass. {_HELD_OUT}")
 
 
 def labelled(metric: str) -> str:

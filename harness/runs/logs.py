@@ -1,7 +1,7 @@
 """A finished run, as read from its Inspect log."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,6 +26,7 @@ from witbench.harness.terminal import tell
 
 _SCORING_ROLES = {"grader", "judge"}
 _OUTAGE_SHARE = 0.01
+_LEAKED_PERCENT = 2
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,12 @@ class Run:
     @property
     def signature(self) -> str:
         return f"{self.benchmark.task}:{self.benchmark.version} items:{self.items_hash}"
+
+
+def leak_note(figures: Mapping[str, float]) -> str:
+    """Say how many of the items a checkpoint was trained on, if its figures then mean nothing."""
+    share = figures.get("trained_on_item", 0)
+    return f"trained on {share:.0f}% of these items" if share > _LEAKED_PERCENT else ""
 
 
 def find_logs(paths: Iterable[Path]) -> list[Path]:

@@ -280,3 +280,18 @@ def test_a_change_of_decoding_is_said(save_model, puns, witbench, check, home):
     other, said = ["--set", "max_tokens=3"], ": max_tokens from 2 to 3."
     assert said in str(check("local/tiny", file, *other)[1]["notes"])
     assert said in witbench("baseline", "local/tiny", file, *other)[2]
+
+
+def test_a_checkpoint_that_was_trained_on_the_items_cannot_pass(replayed, witbench, check):
+    clean, leaked = (
+        replayed(scorers="bleu,copying"),
+        read_eval_log(replayed(scorers="bleu,copying")),
+    )
+    for number, sample in enumerate(leaked.samples):
+        sample.scores["copying"].metadata["trained_on_item"] = number < 9
+    write_eval_log(leaked)
+    status, error = check(leaked.location, clean)
+    assert status == 2
+    assert "trained on 75% of these items" in error
+    assert "trained on 75%" in str(check(clean, leaked.location)[1]["notes"])
+    assert "trained on 75%" in witbench("compare", clean, leaked.location, "--json")[1]
