@@ -32,6 +32,8 @@ def attempt(spec: TaskSpec, task: Task, systems: Sequence[SystemSpec], *, live: 
             done = ensure_run(spec, task, system, display)
             if done.outage:
                 raise UserError(f"Its server {done.outage}. The same command asks for those again.")
+            if done.unfit:
+                raise UserError(f"It gets no figures: {done.unfit}.")
             if done.failures["error"] == done.samples:
                 cause = read_samples(done.log)[0].output.error or "no output"
                 raise UserError(f"Every item ended in an error ({cause}). See `inspect view`.")

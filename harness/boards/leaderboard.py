@@ -119,7 +119,7 @@ def _suffixes(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def _measured(run: Run, suffixes: dict[str, str]) -> dict[Column, Measured]:
-    if run.outage:
+    if run.unfit:
         return {}
     found = {}
     for scorer, scored in (run.earlier_scores | run.scores).items():
@@ -157,7 +157,7 @@ def _row(run: Run, measured: dict[Column, Measured], names: Counter[str]) -> Sys
         dollars=run.dollars,
         figures=figures,
         optimised=[column.name for column in measured if _was_optimised(system, column)],
-        note=f"its server {run.outage}" if run.outage else trained,
+        note=run.unfit or trained,
     )
 
 

@@ -63,7 +63,7 @@ class GrowingRun:
                 (ids, epochs), *map(_extent, self._job.folder.glob("*.eval")), strict=True
             )
             run = self._run = self._generated(set().union(*every), max(counts))
-            refuse_outage(run)
+            refuse_unfit(run)
         return part_of(run, positions, epochs)
 
     def stay_loaded(self) -> bool:
@@ -124,13 +124,15 @@ def meant_signature(run: Run) -> str:
     return replace(run, items_hash=metadata.get(_ALL_ITEMS, run.items_hash)).signature
 
 
-def refuse_outage(run: Run) -> None:
-    """Refuse a run with many failed requests, which would fake a regression or hide one."""
+def refuse_unfit(run: Run) -> None:
+    """Refuse a run that its server or token limit spoilt, which would fake a regression or hide one."""
     if run.outage:
         raise UserError(
             f"The server of {run.system.model} {run.outage}. Check the server and the account, "
             "and run it again."
         )
+    if run.unfit:
+        raise UserError(f"{run.system.model} gets no figures: {run.unfit}.")
 
 
 @contextmanager

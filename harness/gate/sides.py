@@ -16,7 +16,7 @@ from witbench.harness.gate.growing import (
     meant_signature,
     part_of,
     progress,
-    refuse_outage,
+    refuse_unfit,
 )
 from witbench.harness.gate.looks import epochs_for
 from witbench.harness.gate.options import Generation, Pairs
@@ -74,7 +74,7 @@ def find_sides(
         if isinstance(each, Side) and (given or (not systems and options != Generation())):
             raise UserError(f"{source} is a finished run. Leave out the options for running one.")
         if isinstance(each, Side) and each.run:
-            refuse_outage(each.run)
+            refuse_unfit(each.run)
     if not systems:
         return [each for each in found if isinstance(each, Side)]
     if stored:
@@ -119,7 +119,8 @@ def trained_for(model: str) -> str:
 
 def run_side(spec: TaskSpec, task: Task, system: SystemSpec) -> Side:
     with progress() as display:
-        return side_of(ensure_run(spec, task, system, display))
+        refuse_unfit(run := ensure_run(spec, task, system, display))
+    return side_of(run)
 
 
 def _stored(source: str) -> Side | None:

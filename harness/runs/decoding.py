@@ -6,6 +6,7 @@ from typing import Any
 from inspect_ai.log import EvalLog
 from inspect_ai.model import ModelOutput
 
+from witbench.harness.answers.reasoning import without_reasoning
 from witbench.harness.runs.systems import TRANSPORT_SETTINGS, provider_of
 
 Settings = dict[str, int | float | str]
@@ -43,3 +44,16 @@ def differences(before: Mapping[str, Any] | None, after: Mapping[str, Any] | Non
         for name in sorted({*before, *after})
         if before.get(name) != after.get(name)
     )
+
+
+def ran_out_reasoning(output: ModelOutput) -> bool:
+    """Tell whether the token limit ended an output's reasoning, before any answer."""
+    if not output.choices or output.stop_reason != "max_tokens":
+        return False
+    is_apart = any(part.type == "reasoning" for part in output.message.content_list)
+    return bool(is_apart or output.completion.strip()) and not without_reasoning(output.completion)
+
+
+def has_default_limit(log: EvalLog, defaults: Mapping[str, Any]) -> bool:
+    config = log.eval.model_generate_config.merge(log.plan.config)
+    return config.max_tokens == defaults.get("max_tokens")

@@ -15,7 +15,12 @@ from witbench.harness.errors import UserError, first_line
 from witbench.harness.inspect_glue import init_dotenv, load_plugins
 from witbench.harness.items import KEY
 from witbench.harness.measures import SCORERS, Facts
-from witbench.harness.runs.decoding import Settings, decoding_of
+from witbench.harness.runs.decoding import (
+    Settings,
+    decoding_of,
+    has_default_limit,
+    ran_out_reasoning,
+)
 from witbench.harness.runs.forking import map_on_cores
 from witbench.harness.runs.identity import items_hash, system_of
 from witbench.harness.runs.locations import LOG_NAMES, local_logs
@@ -65,6 +70,8 @@ class Run:
     decoding: Settings | None = None
     is_limited: bool = False
     """Whether it has only some of the task's items."""
+    cut_in_reasoning: int = 0
+    """The samples whose reasoning used up a token limit that the user had not chosen."""
 
     @property
     def outage(self) -> str:
@@ -73,6 +80,18 @@ class Run:
             return ""
         ((cause, _),) = self.outages.most_common(1)
         return f"failed on {count:,} of {self.samples:,} samples ({cause.rstrip('.')})"
+
+    @property
+    def unfit(self) -> str:
+        """Say why the figures are those of the server or the token limit, and not the model's."""
+        if self.outage:
+            return f"its server {self.outage}"
+        if self.cut_in_reasoning <= _OUTAGE_SHARE * self.samples:
+            return ""
+        return (
+            f"its reasoning used up the default token limit on {self.cut_in_reasoning:,} of "
+            f"{self.samples:,} samples; raise `max_tokens`, or turn its reasoning off"
+        )
 
     @property
     def signature(self) -> str:
@@ -195,6 +214,9 @@ def read_run(path: Path) -> Run:
         outages=Counter(sample.outage for sample in samples if sample.outage),
         decoding=decoding_of(log, answered.output, system.dropped),
         is_limited=len(distinct) < (log.eval.dataset.samples or 0),
+        cut_in_reasoning=sum(ran_out_reasoning(sample.output) for sample in samples)
+        if has_default_limit(log, benchmark.default_settings)
+        else 0,
     )
 
 

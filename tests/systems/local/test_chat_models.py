@@ -197,3 +197,15 @@ def test_an_answer_that_is_continued_is_past_its_reasoning():
     turns = [{"role": "user", "content": "why"}, {"role": "assistant", "content": "steam"}]
     prompt = tokenizer.decode(Prompter(tokenizer, "chat").encode(turns))
     assert prompt.endswith("bot <think> </think> steam")
+
+
+def test_reasoning_that_uses_up_the_default_limit_is_no_score(scripted, evaluate, witbench):
+    scripted("bot <think> hmm well hmm", word_tokenizer(CHAT, plain=["<think>", "</think>"]))
+    given = {"options": {"scorers": "unfinished"}, "limit": 1, "temperature": 0}
+    usual, chosen = (evaluate("local/chat", **given, **own) for own in ({}, {"max_tokens": 3}))
+    (board,) = json.loads(witbench("leaderboard", "--no-controls", "--json")[1])["boards"]
+    unfit, scored = sorted(board["rows"], key=lambda row: "max_tokens" in row["system"])
+    assert not unfit["figures"] and "default token limit on 1 of 1" in unfit["note"]
+    assert scored["figures"] and not scored["note"]
+    status, _, errors = witbench("compare", usual.location, chosen.location)
+    assert status == 2 and "raise `max_tokens`" in errors
