@@ -36,6 +36,7 @@ from witbench.harness.runs.systems import (
 )
 
 _OWN_STEPS = {"cue", "ask", "generate"}
+_RANKING_STEPS = {"rerank", "rankgen_beam"}
 _UNNAMED_ARGUMENTS = {"file", "device", "batch_size"}
 _WORDINGS = {"prompt", "system_message", "template"}
 """Settings that hold a whole text, which is too long for a name."""
@@ -81,6 +82,12 @@ def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> 
         about.get("note"),
         missing and f"Its tokenizer cannot write {missing}.",
         ignored and f"Its provider ignored {ignored}.",
+        *(
+            f"Without a `ranker`, {name} chose by an untrained encoder, which favours answers "
+            "that resemble the prompt."
+            for name, params in solvers
+            if name in _RANKING_STEPS and not params.get("ranker")
+        ),
     ]
     unnamed = benchmark.default_settings | dropped
     chosen = {k: v for k, v in settings.items() if unnamed.get(k) != v}

@@ -97,6 +97,7 @@ def test_a_board_marks_what_chose_the_answers_and_gives_no_rank_by_it(
     plain, reranked = sorted(board["rows"], key=lambda row: row["system"])
     assert (plain["rank"], plain["optimised"], reranked["rank"]) == (1, [], None)
     assert "rankgen_overall" in reranked["optimised"] and "distinct_1" not in reranked["optimised"]
+    assert "rerank chose by an untrained encoder" in str(board["notes"])
     assert " † " in witbench("leaderboard", "--no-controls", "--details")[1]
 
 
