@@ -17,6 +17,8 @@ from witbench.harness.answers import Answer
 from witbench.harness.api.calling import as_a_command
 from witbench.harness.api.judging import judge, scorers_of
 from witbench.harness.benchmarks import DEFAULT_TASK
+from witbench.harness.data.catalogue import CORPORA
+from witbench.harness.data.corpora import STARTER
 from witbench.harness.errors import UserError
 from witbench.harness.items import KEY, Item
 from witbench.harness.runs.running import build_task, load_definition
@@ -40,7 +42,8 @@ class JokeCallback(TrainerCallback):
         limit: How many of the task's items are answered.
         prompt: As `-M prompt=` of `local/`: `chat`, `plain`, or a template such as `Q: {setup} A:`.
         tokenizer: It is needed only if the trainer has no `processing_class`.
-        options: The task's, such as `data`, `split` and `scorers`.
+        options: The task's, such as `data`, `split` and `scorers`. A corpus gives its validation
+            split by default.
     """
 
     def __init__(
@@ -58,6 +61,7 @@ class JokeCallback(TrainerCallback):
                 raise UserError(f"`{name}` is {count!r}. Give a whole number, 1 or more.")
         if unused := options.keys() & {"examples", "name", "shots"}:
             raise UserError(f"JokeCallback does not take `{min(unused)}`. Leave it out.")
+        options = _apart_from_the_test(options)
         with as_a_command(), random_state_kept():
             built = build_task(TaskSpec(name=task, **options))
             self._decoding = load_definition(task).decoding
@@ -104,6 +108,16 @@ class JokeCallback(TrainerCallback):
             # With a copy, since logging would cancel the trainer's own log of this step.
             handler.on_log(args, state, copy.copy(control), logs)
         tell(printable("\n  ".join([f"Jokes at step {step}:", *samples])))
+
+
+def _apart_from_the_test(options: dict[str, Any]) -> dict[str, Any]:
+    """Prefer a corpus's validation split, since a checkpoint may be chosen by these figures."""
+    data = str(options.get("data", STARTER))
+    if data == STARTER or (data in CORPORA and CORPORA[data].all_test):
+        tell(f"`{data}` is test data. To choose a checkpoint, give JokeCallback other `data`.")
+    elif data in CORPORA and not options.get("split"):
+        return options | {"split": "validation"}
+    return options
 
 
 def _calling_handlers() -> Iterator[CallbackHandler]:

@@ -8,6 +8,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from witbench.finetune import JokeCallback
+from witbench.finetune.hooks import callback
 from witbench.finetune.hooks.sampling import Sampler
 from witbench.harness import evaluate
 from witbench.harness.errors import UserError
@@ -122,3 +123,18 @@ def test_mistakes_are_named_before_any_training(train):
         JokeCallback(dta="jokes.csv")
     with pytest.raises(UserError, match=r"JokeCallback\(tokenizer="):
         train(JokeCallback(scorers="none"), given_tokenizer=None)
+
+
+@pytest.mark.parametrize(
+    ("given", "split", "is_said"),
+    [
+        ({"data": "colbert"}, "validation", False),
+        ({"data": "colbert", "split": "test"}, "test", False),
+        ({"data": "mine.csv"}, None, False),
+        ({"data": "cleancomedy-gold"}, None, True),
+        ({}, None, True),
+    ],
+)
+def test_no_test_split_is_watched_unsaid(given, split, is_said, capsys):
+    assert callback._apart_from_the_test(given).get("split") == split
+    assert ("is test data" in capsys.readouterr().err) == is_said
