@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from witbench.finetune.curation.inputs import Entry, input_path, merge
 from witbench.finetune.curation.options import Options
-from witbench.finetune.curation.outputs import as_csv, output_path, write_files
+from witbench.finetune.curation.outputs import as_csv, jokes_csv, output_path, write_files
 from witbench.finetune.curation.steps import Outcome, plan, run_steps, with_parts
 from witbench.harness.errors import UserError
 from witbench.harness.tables.writing import as_text, table
@@ -44,7 +44,7 @@ def curate(
     kept, outcomes = run_steps(entries, plan(options))
     files = {dropped_path: _dropped_csv(outcomes)}
     if kept:
-        files[kept_path] = _kept_csv(kept, options.splits_jokes)
+        files[kept_path] = _kept_csv(kept)
     write_files(files, overwrite=overwrite)
     report = {
         "read": len(entries),
@@ -63,9 +63,10 @@ def curate(
     tell(f"Kept {len(kept):,} jokes in {kept_path}. The others are in {dropped_path.name}.")
 
 
-def _kept_csv(kept: Sequence[Entry], split: bool) -> bytes:
-    columns = ["id", "text", "setup", "punchline"] if split else ["id", "text"]
-    return as_csv(columns, ([getattr(entry, column) for column in columns] for entry in kept))
+def _kept_csv(kept: Sequence[Entry]) -> bytes:
+    is_divided = all(entry.setup and entry.punchline for entry in kept)
+    names = ["id", "text", "setup", "punchline"] if is_divided else ["id", "text"]
+    return jokes_csv({name: [getattr(entry, name) for entry in kept] for name in names}, kept)
 
 
 def _dropped_csv(outcomes: Sequence[Outcome]) -> bytes:

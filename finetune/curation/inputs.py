@@ -10,13 +10,13 @@ from typing import Literal
 
 from witbench.harness import workspace
 from witbench.harness.data.catalogue import CORPORA
-from witbench.harness.data.columns import PARTS, TEXT
-from witbench.harness.data.reading import read_rows, whole_jokes
+from witbench.harness.data.columns import PARTS, TEXT, read_joke_table
+from witbench.harness.data.reading import read_rows, rows_of_file, whole_jokes
 from witbench.harness.data.scraped import cleaned
 from witbench.harness.errors import UserError
 from witbench.harness.items import Kind
-from witbench.harness.tables import Row
-from witbench.harness.tables.headers import file_of
+from witbench.harness.tables import Row, Table
+from witbench.harness.tables.headers import column_key, file_of
 from witbench.harness.terminal import tell
 from witbench.harness.text import one_line
 
@@ -33,6 +33,8 @@ class Entry:
     text: str
     setup: str = ""
     punchline: str = ""
+    others: tuple[tuple[str, str], ...] = ()
+    """The further cells of its row, each after its header."""
 
 
 def read_input(name: str) -> list[Entry]:
@@ -44,10 +46,23 @@ def read_input(name: str) -> list[Entry]:
         else:
             texts = {row.id: row.cells["text"] for row in read_rows(corpus, TEXT) if row.is_joke}
         return [_entry(text_id, {"text": cleaned(text)}) for text_id, text in texts.items()]
-    rows = read_rows(workspace.user_path(name), PARTS, TEXT)
+    table = read_joke_table(path := workspace.user_path(name), (PARTS, TEXT))
+    rows, headers = rows_of_file(table, path), _other_headers(table)
     if others := sum(not row.is_joke for row in rows):
         tell(f"Leaving out {others:,} rows of {name} that are not labelled as jokes.")
-    return [_entry(row.id, row.cells) for row in rows if row.is_joke]
+    return [
+        replace(_entry(joke_id, cells), others=tuple((h, cells[key]) for key, h in headers.items()))
+        for joke_id, cells, is_joke in rows
+        if is_joke
+    ]
+
+
+def _other_headers(table: Table) -> dict[str, str]:
+    """By key, the file's own spelling of each column that the jokes were not read from."""
+    keys, spelt = table.rows[0].keys(), {column_key(header): header for header in table.headers}
+    # Of `title` and `body`, the first is read only where it holds set-ups.
+    read = table.layout if "setup" in keys else table.layout[-1:]
+    return {key: spelt.get(key, key) for key in keys if key not in ("", "id", *TEXT, *PARTS, *read)}
 
 
 def input_path(name: str) -> Path:

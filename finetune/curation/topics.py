@@ -12,10 +12,11 @@ from cyclopts import Parameter, validators
 from witbench.finetune.curation.clusters import find_clusters
 from witbench.finetune.curation.inputs import Entry, input_path, main_language, read_input
 from witbench.finetune.curation.models import checked_encoder
-from witbench.finetune.curation.outputs import as_csv, output_path, write_files
+from witbench.finetune.curation.outputs import jokes_csv, output_path, write_files
 from witbench.finetune.curation.topic_table import read_topics, refuse_existing, write_table
 from witbench.harness import workspace
 from witbench.harness.errors import UserError
+from witbench.harness.items import SUBJECTS, WORDS
 from witbench.harness.runs.settings import parse_settings
 from witbench.harness.terminal import JsonFlag, tell
 
@@ -58,7 +59,7 @@ def topics(
         jokes: A corpus name, or a file with `text` or with `setup` and `punchline`.
         table: The CSV file of topics. It is never overwritten.
         apply: Read the table, and write the jokes with their topics to --output.
-        output: The CSV file of `id`, `topic` and `text`.
+        output: The CSV file of `id`, `topic`, `text` and the input's other columns.
         overwrite: Replace --output if it exists with other content.
     """
     source = input_path(jokes)
@@ -116,13 +117,17 @@ def _propose(entries: Sequence[Entry], table: Path, asked: Clustering) -> Report
 
 def _apply(entries: Sequence[Entry], table: Path, output: Path, overwrite: bool) -> Report:
     found = zip(entries, read_topics(table, entries), strict=True)
-    rows = [(entry.id, topic, entry.text) for entry, topic in found if topic]
+    rows = [(entry, topic) for entry, topic in found if topic]
     if not rows:
         raise UserError(f"Every topic in {table} is blank. Fill in those to keep.")
-    write_files({output: as_csv(["id", "topic", "text"], rows)}, overwrite=overwrite)
+    kept, named = zip(*rows, strict=True)
+    columns = {"id": [e.id for e in kept], "topic": named, "text": [e.text for e in kept]}
+    # `topical` would add these to the prompt, and `literal` answers a set-up, not a topic.
+    content = jokes_csv(columns, kept, reserved=(*SUBJECTS, *WORDS, "literal"))
+    write_files({output: content}, overwrite=overwrite)
     return {
         "jokes": len(rows),
         "dropped": len(entries) - len(rows),
-        "topics": len({topic for _, topic, _ in rows}),
+        "topics": len(set(named)),
         "output": str(output),
     }

@@ -14,6 +14,7 @@ from witbench.harness.tables.headers import column_key
 _ABOUT_JOKES = "humor humour isjoke ishumor ishumour ishumorous humorous humorlabel jokelabel"
 _ABOUT_ANYTHING = "labels class target y joke isfunny funny метка класс"
 _IN_WORDS_ONLY = "type category"
+_NAMES = f"label {_ABOUT_JOKES} {_ABOUT_ANYTHING} {_IN_WORDS_ONLY}"
 _YES = "1 true yes y t vrai oui истина да"
 _NO = "0 -1 false no n f faux non ложь нет"
 _JOKE = "joke jokes humor humour humorous funny pun шутка blague"
@@ -34,7 +35,7 @@ def read_labels(
     Every row is one unless a column tells jokes from other texts. With `named`, the user has
     chosen that column, and it is called `label`.
     """
-    names = "label" if named else f"label {_ABOUT_JOKES} {_ABOUT_ANYTHING} {_IN_WORDS_ONLY}"
+    names = "label" if named else _NAMES
     for column in (name for name in names.split() if name in rows[0]):
         # A row with nothing but an id and a label, such as a total, has no text to mark.
         cells = [
@@ -64,6 +65,15 @@ def read_labels(
                 f"read as a joke. To read only the rows marked 1, give {path.name}::label={column}."
             )
     return [True] * len(rows)
+
+
+def may_be_labels(column: str, cells: Sequence[str]) -> bool:
+    """Tell whether `read_labels` would take this column for labels. `column` is its key."""
+    if column not in _NAMES.split():
+        return False
+    filled = [cell for cell in map(_plain, cells) if cell not in _BLANK]
+    unknown = [cell for cell in filled if _meaning(cell, column) is None]
+    return not _is_something_else(unknown, len(filled))
 
 
 def _plain(cell: str) -> str:

@@ -25,7 +25,7 @@ from witbench.harness.data.jokes import (
 from witbench.harness.data.labels import read_labels
 from witbench.harness.data.scraped import cleaned, cleaned_parts, split_with_care
 from witbench.harness.errors import UserError
-from witbench.harness.tables import Row
+from witbench.harness.tables import Row, Table
 from witbench.harness.tables.headers import Layout, file_of
 from witbench.harness.text import one_line, words
 
@@ -51,14 +51,23 @@ def read_rows(source: Corpus | Path, *layouts: Layout, shared_ids: bool = False)
 
     A file's texts are cleaned of what scraping leaves in them. A corpus's stay as they are.
     """
-    if isinstance(source, Corpus):
-        path, has_named_label = fetch(source), False
-        rows = [row for part in source.parts for row in _corpus_cells(part.path, layouts)]
-    else:
-        table = read_joke_table(source, layouts)
-        path, rows, has_named_label = file_of(source), table.rows, "label" in table.named
-        for row in rows:
-            _clean(row)
+    if isinstance(source, Path):
+        return rows_of_file(read_joke_table(source, layouts), source, shared_ids=shared_ids)
+    path = fetch(source)
+    rows = [row for part in source.parts for row in _corpus_cells(part.path, layouts)]
+    return _labelled(rows, path, shared_ids, has_named_label=False)
+
+
+def rows_of_file(table: Table, path: Path, *, shared_ids: bool = False) -> list[JokeRow]:
+    """As `read_rows`, for a caller that needs the table's headers too."""
+    for row in table.rows:
+        _clean(row)
+    return _labelled(table.rows, file_of(path), shared_ids, "label" in table.named)
+
+
+def _labelled(
+    rows: list[Row], path: Path, shared_ids: bool, has_named_label: bool
+) -> list[JokeRow]:
     ids = ids_or_numbers(rows, path)
     repeated, count = Counter(ids).most_common(1)[0]
     if count > 1 and not shared_ids:

@@ -116,3 +116,21 @@ def test_mistakes_are_named(curate, write_jokes, home, arguments, message):
 def test_a_corpus_is_named_like_a_file(curate, real_data, rows_of):
     curate("fun", "--language", "ru")
     assert len(rows_of("out.csv")) + len(rows_of("out.dropped.csv")) == 899
+
+
+def test_other_columns_are_kept_and_none_is_then_read_as_labels(curate, write_csv, rows_of, home):
+    first = write_csv(
+        [{"joke": LADDER, "Source URL": "a,b", "category": "work", "funny": 0}], "a.csv"
+    )
+    second = write_csv([{"text": KETTLE, "source_url": "c", "score": -3}], "b.csv")
+    assert curate(f"{first}::label=none", second)[0] == 0
+    header = (home / "out.csv").read_text("utf-8-sig").splitlines()[0]
+    assert header == "id,text,setup,punchline,Source URL,category,other_funny,score"
+    assert [(r["sourceurl"], r["score"]) for r in rows_of("out.csv")] == [("a,b", ""), ("c", "-3")]
+    assert len(divided_jokes(home / "out.csv").jokes) == 2
+
+
+def test_a_files_own_division_is_kept_without_the_split_step(curate, write_csv, rows_of):
+    parts = {"setup": "My kettle", "punchline": "joined a choir. It only knows one note."}
+    curate(write_csv([parts]), "--skip", "split")
+    assert rows_of("out.csv") == [{"id": "1", "text": KETTLE, **parts}]

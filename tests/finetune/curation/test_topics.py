@@ -138,3 +138,15 @@ def test_a_table_that_does_not_fit_is_refused(russian_table, apply, write_jokes,
     (home / russian_table[1][-1]).unlink()
     assert "was written with" in apply(russian_table)[2]
     assert not (home / "out.csv").exists()
+
+
+def test_other_columns_are_kept_apart_from_the_prompt(russian_table, apply, write_csv, rows_of):
+    others = {"topic": "old", "headline": "news", "author": "me"}
+    write_csv([{"text": text, **others} for text in RUSSIAN], "jokes.csv")
+    assert apply(russian_table)[0] == 0
+    *_, topic, headline, author = rows_of("out.csv")[0].items()
+    assert dict([topic, headline, author]) == {
+        "othertopic": "old",
+        "otherheadline": "news",
+        "author": "me",
+    }
