@@ -125,7 +125,7 @@ def meant_signature(run: Run) -> str:
 
 
 def refuse_unfit(run: Run) -> None:
-    """Refuse a run that its server or token limit spoilt, which would fake a regression or hide one."""
+    """Refuse a run that its server or token limit spoilt, which could fake or hide a loss."""
     if run.outage:
         raise UserError(
             f"The server of {run.system.model} {run.outage}. Check the server and the account, "

@@ -67,7 +67,9 @@ def system_of(log: EvalLog, samples: Sequence[Sample], benchmark: Benchmark) -> 
     config = log.eval.model_generate_config.merge(log.plan.config)
     settings = config.model_dump(exclude_none=True, exclude=set(TRANSPORT_SETTINGS))
     arguments = {k: v for k, v in log.eval.model_args.items() if k not in _UNNAMED_ARGUMENTS}
-    steps = [[step.solver.rpartition("/")[2], step.params] for step in log.plan.steps]
+    steps: list[list[Any]] = [
+        [step.solver.rpartition("/")[2], step.params] for step in log.plan.steps
+    ]
     solvers = [step for step in steps if step[0] not in _OWN_STEPS]
     about = {k: v for s in samples for k, v in (s.output.metadata or {}).items()}
     provider = provider_of(log.eval.model)
