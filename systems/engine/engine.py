@@ -44,13 +44,12 @@ class Engine:
         self._decode = general_loop.decode
         if self.is_seq2seq:
             self._decode = seq2seq_loop.decode
+            if model.device.type == "cpu":
+                # For one query a row, the fused kernel is slower here than two plain products.
+                _set_attention(model, "eager")
         elif model.config.model_type in ARCHITECTURES:
             self._decode = fast_loop.decode
-            model.set_attn_implementation(ATTENTION)
-            # A layer that PEFT has copied holds a configuration of its own.
-            for layer in model.modules():
-                if isinstance(getattr(layer, "config", None), PreTrainedConfig):
-                    layer.config._attn_implementation = ATTENTION
+            _set_attention(model, ATTENTION)
         self.is_fast = self._decode is not general_loop.decode
         if self.is_fast:
             swap_layers(model)
@@ -100,6 +99,14 @@ class Engine:
         key_size = (getattr(self.config, "num_key_value_heads", None) or heads) * head_size
         per_token = 2 * self.config.num_hidden_layers * key_size * self.model.dtype.itemsize
         return int(min(length, self.context_length) * per_token + 16 * self.config.vocab_size)
+
+
+def _set_attention(model: Any, name: str) -> None:
+    model.set_attn_implementation(name)
+    # T5's two stacks, and a layer that PEFT has copied, hold configurations of their own.
+    for layer in model.modules():
+        if isinstance(getattr(layer, "config", None), PreTrainedConfig):
+            layer.config._attn_implementation = name
 
 
 def _default_budget(device: torch.device) -> int:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 """Raise it when the same settings and seed would give other outputs."""
 
 MAX_ROWS = 512
