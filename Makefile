@@ -18,7 +18,7 @@ demo: install
 	WITBENCH_HOME=build/demo $(BIN)/witbench run demo
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
 
 results: install
 	$(RESULTS)

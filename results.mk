@@ -1,16 +1,20 @@
-# Makes all of results/ from the small recipes. Run it with `make results`.
+# Makes all of results/ from the small recipes. Run it with `make results`, or on a CPU
+# with `OMP_NUM_THREADS=1 make -j2 results`, which is faster.
 #
 # It resumes: a finished checkpoint is kept, training goes on from its last saved state, and
 # `witbench run` generates only what is missing. Tables are made again when the code changes.
-
-.NOTPARALLEL:
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 CODE := $(shell find $(addprefix $(HERE),harness scorers systems tasks finetune) -type f ! -name '*.pyc')
 MADE := build/results
 
-SUITES := punchline-small wordplay-small topical-small ppo-small funlms-table5-small controls
+SUITES := controls punchline-small ppo-small wordplay-small topical-small funlms-table5-small \
+	funlms-table6-small
 CALIBRATIONS := calibration-punchline calibration-open-joke calibration-topical
+
+# PunEval states no licence, so it is not fetched. results/trust.md gives the file's layout.
+PUNEVAL := $(wildcard $(WITBENCH_DATA)/puneval/ratings.csv)
+CALIBRATIONS += $(if $(PUNEVAL),calibration-puneval)
 
 all: $(addprefix $(MADE)/,$(SUITES) funlms-table4-small identifiers $(CALIBRATIONS))
 
@@ -24,8 +28,7 @@ $(MADE)/corpora:
 SMALL := witbench train --size small
 RANKERS := minilm-rankgen $(addprefix minilm-rankgen-,inbook generative reward none)
 HARD := bert-identifier-small-hard-negatives
-IDENTIFIERS := tree-identifier-small cnn-identifier-small bert-identifier-colbert \
-	bert-identifier-small $(HARD)
+IDENTIFIERS := tree-identifier-small cnn-identifier-small bert-identifier-small $(HARD)
 
 checkpoints/smollm-lora: | $(MADE)/corpora
 	$(SMALL) mistral-lora
@@ -33,8 +36,14 @@ checkpoints/t5-small-direct: | $(MADE)/corpora
 	$(SMALL) mt5-direct
 checkpoints/t5-small-3step: | $(MADE)/corpora
 	$(SMALL) t5-3step
+checkpoints/t5-small-3step-unprefixed: | $(MADE)/corpora
+	$(SMALL) mt5-3step
 checkpoints/smollm-ru-table10: | data/ru-topics.csv
 	$(SMALL) saiga-mistral --data data/ru-topics.csv
+checkpoints/smollm-ru-table11: | data/ru-topics.csv
+	$(SMALL) saiga-gemma --data data/ru-topics.csv
+checkpoints/smollm-ru-table12: | data/ru-topics.csv
+	$(SMALL) ruadapt-saiga2 --data data/ru-topics.csv
 checkpoints/minilm-rankgen: | $(MADE)/corpora
 	$(SMALL) rankgen
 checkpoints/minilm-rankgen-%: | $(MADE)/corpora
@@ -43,9 +52,6 @@ checkpoints/%-identifier-small: | $(MADE)/corpora
 	$(SMALL) $*-identifier
 checkpoints/$(HARD): | $(MADE)/corpora
 	$(SMALL) bert-identifier --set hard_negatives=true
-checkpoints/bert-identifier-colbert: | $(MADE)/corpora
-	witbench train bert-identifier --data colbert --name $(@F) --set epochs=1 \
-		--set learning_rate=5e-5 --set warmup=0.06 --set max_validation=640
 checkpoints/gpt2-jokes-small: | $(MADE)/corpora
 	$(SMALL) gpt2-jokes
 checkpoints/gpt2-ppo-small: | checkpoints/gpt2-jokes-small checkpoints/bert-identifier-small
@@ -68,8 +74,9 @@ data/ru-topics.csv: | data/ru-topic-table.csv
 # Boards and tables
 
 $(MADE)/punchline-small: checkpoints/smollm-lora
-$(MADE)/wordplay-small: checkpoints/t5-small-direct checkpoints/t5-small-3step
+$(MADE)/wordplay-small: $(addprefix checkpoints/t5-small-,direct 3step 3step-unprefixed)
 $(MADE)/topical-small: checkpoints/smollm-ru-table10
+$(MADE)/funlms-table6-small: $(addprefix checkpoints/smollm-ru-table,10 11 12)
 $(MADE)/funlms-table5-small: checkpoints/smollm-lora checkpoints/minilm-rankgen
 $(MADE)/ppo-small: results/ppo-small-paper-reward.png results/ppo-small-hard-reward.png
 
@@ -94,6 +101,7 @@ $(MADE)/identifiers: $(addprefix checkpoints/,$(IDENTIFIERS)) $(CODE)
 calibration-punchline := cleancomedy-gold --task punchline
 calibration-open-joke := cleancomedy-gold --scorers wit,success,identifier_rate,funniness
 calibration-topical := cleancomedy-gold-ru
+calibration-puneval := $(PUNEVAL) --scale 1-5 --scorers wit,success --controls 100
 
 $(MADE)/calibration-%: $(CODE) | $(MADE)/corpora
 	witbench calibrate --ratings $(calibration-$*) --name $(@F)

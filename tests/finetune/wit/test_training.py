@@ -30,14 +30,14 @@ def test_a_model_trained_on_own_jokes_and_ratings_scores_under_its_own_signature
     witbench, home, made_up_jokes, write_csv, written, evaluate
 ):
     written(",Why is the shed locked?,plain,It holds the mower.")
-    tokenizer = AutoTokenizer.from_pretrained(model_folder("FacebookAI/roberta-base"))
+    tokenizer = AutoTokenizer.from_pretrained(model_folder("FacebookAI/roberta-large"))
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = AutoConfig.for_model("roberta", vocab_size=len(tokenizer), **sizes)
     for part in (AutoModel.from_config(config), tokenizer):
         part.save_pretrained(home / "checkpoints" / "tiny")
     rated = [{"text": f"Zebra{n} sings? Opera{n} fails.", "rating": 1 + n % 5} for n in range(40)]
     command = ["train", "wit", "--size", "small", "--base", "tiny", "--data", made_up_jokes]
-    assert "was trained on FacebookAI/roberta-base" in witbench(*command)[2]
+    assert "was trained on FacebookAI/roberta-large" in witbench(*command)[2]
     changes = ["start_from=none", f"ratings={write_csv(rated, 'rated.csv')}", "scale=1-5"]
     command += [word for change in (*changes, "max_steps=2") for word in ("--set", change)]
     status, output, errors = witbench(*command, "--name", "mine", "--json")

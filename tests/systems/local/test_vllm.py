@@ -113,7 +113,7 @@ def test_the_engine_is_in_the_fingerprint(server, started):
     def fingerprint(**arguments):
         return get_model("local/tiny", memoize=False, **arguments).name.partition("@")[2]
 
-    engine = [2, version("transformers"), "cpu", "torch.float32"]
+    engine = [3, version("transformers"), "cpu", "torch.float32"]
     released = digest(find_checkpoint("tiny").weights_hash, {}, engine)
     here = {"dtype": "float32", "device": "cpu"}
     assert fingerprint(**here) == fingerprint(engine="builtin", **here) == released
