@@ -1,4 +1,4 @@
-"""Seconds for whole commands that generate, against Inspect's own `hf/` provider and lm-eval."""
+"""Seconds for whole commands that generate, against lm-eval."""
 
 import json
 import os
@@ -25,7 +25,6 @@ def inspect_eval(scaled):
     items = scaled(256)
     return None, {
         "witbench": partial(_inspect, [f"local/{SMOLLM}"], items),
-        "hf/": partial(_inspect, [f"hf/{SMOLLM}"], items),
         "lm-eval": partial(_lm_eval, [""], items),
     }
 

@@ -38,9 +38,12 @@ def punchlines(scaled):
     """witbench runs through Inspect, and its time includes building the task and the log."""
     model, prompts, decoding = _setups(SMOLLM, scaled(256))
     contenders = {f"witbench {dtype}": _in_inspect(dtype, len(prompts)) for dtype in OWN_DTYPES}
-    contenders |= _peers(model, prompts, decoding)
-    int8 = peers.ctranslate(model, DEVICE, "int8")
-    contenders["CTranslate2 int8"] = partial(_count_tokens, int8, prompts, decoding)
+    for name, run in {
+        f"CTranslate2 {PEER_DTYPE}": peers.ctranslate(model, DEVICE, PEER_DTYPE),
+        "CTranslate2 int8": peers.ctranslate(model, DEVICE, "int8"),
+        f"generate {DTYPE}": peers.generate(model, DEVICE, DTYPES[DTYPE]),
+    }.items():
+        contenders[name] = partial(_count_tokens, run, prompts, decoding)
     if vllm := os.environ.get("WITBENCH_VLLM"):
         contenders["vLLM"] = partial(peers.time_vllm, Path(vllm), model, DTYPE, prompts, decoding)
     return "tokens", contenders
@@ -129,15 +132,8 @@ def _engine_row(model, prompts, decoding):
         )
         for dtype in OWN_DTYPES
     }
-    return "tokens", contenders | _peers(model, prompts, decoding)
-
-
-def _peers(model, prompts, decoding):
-    loaded = {
-        f"CTranslate2 {PEER_DTYPE}": peers.ctranslate(model, DEVICE, PEER_DTYPE),
-        f"generate {DTYPE}": peers.generate(model, DEVICE, DTYPES[DTYPE]),
-    }
-    return {name: partial(_count_tokens, run, prompts, decoding) for name, run in loaded.items()}
+    peer = partial(_count_tokens, peers.ctranslate(model, DEVICE, PEER_DTYPE), prompts, decoding)
+    return "tokens", contenders | {f"CTranslate2 {PEER_DTYPE}": peer}
 
 
 @torch.inference_mode()

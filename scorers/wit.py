@@ -16,9 +16,9 @@ from witbench.scorers.joke_model import Chances, JokeModel, find_joke_model
 from witbench.scorers.wrapper import answered_only, in_batches, measured_by
 
 VERSION = 1
-RESOLUTION = 20
+RESOLUTION = 13
 """The least gap between two systems, in points, at which `wit` orders them as people do nine times
-in ten. docs/calibration.md has the measurement."""
+in ten. results/trust.md has the measurement."""
 
 _MOST_INSULT_CHANCE = 0.05
 

@@ -22,7 +22,7 @@ from witbench.systems.local.provider import Options
 
 ROOT = Path(__file__).parent.parent
 MANUAL = [path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md")]
-PAGES = ["README.md", "results/README.md", *MANUAL]
+PAGES = ["README.md", "results/README.md", "results/trust.md", *MANUAL]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 

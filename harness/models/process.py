@@ -6,6 +6,7 @@ A user's own program keeps its allocator, garbage collector and progress bars as
 import atexit
 import ctypes
 import gc
+import logging
 import platform
 import sys
 from functools import cache
@@ -24,6 +25,8 @@ def tune_process() -> None:
     # torch and transformers import a million lasting objects, which each collection would walk.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # PEFT imports bitsandbytes, which warns of a missing kernel that witbench never uses.
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
     if platform.libc_ver()[0] == "glibc":
         # It would hand every large tensor back to the system, and fault the next one in afresh.
         for option, value in _GLIBC_OPTIONS.values():

@@ -10,7 +10,8 @@ from witbench.finetune.wit.sources import Labelled, SourceSettings, gather, key_
 from witbench.harness.data.corpora import load_jokes
 from witbench.harness.models.hub import model_folder
 from witbench.harness.text import ngrams, words
-from witbench.scorers.joke_model import KINDS
+from witbench.scorers.joke_model import KINDS, find_joke_model
+from witbench.scorers.joke_model.network import load_merged
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def test_a_model_trained_on_own_jokes_and_ratings_scores_under_its_own_signature
 ):
     written(",Why is the shed locked?,plain,It holds the mower.")
     tokenizer = AutoTokenizer.from_pretrained(model_folder("FacebookAI/roberta-large"))
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = AutoConfig.for_model("roberta", vocab_size=len(tokenizer), **sizes)
     for part in (AutoModel.from_config(config), tokenizer):
         part.save_pretrained(home / "checkpoints" / "tiny")
@@ -39,10 +40,13 @@ def test_a_model_trained_on_own_jokes_and_ratings_scores_under_its_own_signature
     command = ["train", "wit", "--size", "small", "--base", "tiny", "--data", made_up_jokes]
     assert "was trained on FacebookAI/roberta-large" in witbench(*command)[2]
     changes = ["start_from=none", f"ratings={write_csv(rated, 'rated.csv')}", "scale=1-5"]
-    command += [word for change in (*changes, "max_steps=2") for word in ("--set", change)]
+    changes += ["max_steps=2", "max_layers=1"]
+    command += [word for change in changes for word in ("--set", change)]
     status, output, errors = witbench(*command, "--name", "mine", "--json")
     assert status == 0, errors
     assert {"joke (data)", "joke (ratings)"} <= json.loads(output)["outcome"]["passing"].keys()
+    merged, _ = load_merged(find_joke_model("mine", "en"))
+    assert len(merged.roberta.encoder.layer) == 1
 
     def signature(**options):
         log = evaluate("control/reference", options={"scorers": "wit", **options}, limit=1)
