@@ -41,7 +41,6 @@ def punchlines(scaled):
     for name, run in {
         f"CTranslate2 {PEER_DTYPE}": peers.ctranslate(model, DEVICE, PEER_DTYPE),
         "CTranslate2 int8": peers.ctranslate(model, DEVICE, "int8"),
-        f"generate {DTYPE}": peers.generate(model, DEVICE, DTYPES[DTYPE]),
     }.items():
         contenders[name] = partial(_count_tokens, run, prompts, decoding)
     if vllm := os.environ.get("WITBENCH_VLLM"):
