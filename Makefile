@@ -20,8 +20,9 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
 
+# The + passes -j on to the inner make.
 results: install
-	$(RESULTS)
+	+$(RESULTS)
 
 # With WITBENCH_VLLM set, vLLM is a peer too.
 bench: install
