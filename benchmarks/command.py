@@ -39,7 +39,7 @@ def five_adapters(scaled):
 
 def second_board(scaled):
     """The first board runs the controls, and the second has one new system beside them."""
-    items, homes = scaled(64), []
+    items, homes = scaled(150), []
 
     def board(*systems):
         task = f'{{ name = "punchline", limit = {items} }}'
@@ -51,7 +51,12 @@ def second_board(scaled):
         board(old)
 
     old, new = f"local/{SMOLLM}", f"local/{SMOLLM.removesuffix('-Instruct')}"
-    return None, {"first board": first, "second board": partial(board, old, new)}
+    alone = ("inspect", "eval", "witbench/punchline", "--model", new, "--limit", items)
+    return None, {
+        "first board": first,
+        "second board": partial(board, old, new),
+        "its new system alone": partial(program, *alone),
+    }
 
 
 def _adapter(seed):

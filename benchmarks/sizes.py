@@ -80,9 +80,10 @@ def write_inputs(jokes, items):
     """Real jokes, 20 made-up ratings for each, and 80 times as many jokes by mixing their parts."""
     draws, pairs = random.Random(0), [(joke.setup, joke.punchline) for joke in jokes[:items]]
     _write("jokes.csv", ["setup", "punchline"], pairs)
-    others = load_labelled("colbert").others[: 2 * items]
-    labelled = [*((j.text, 1) for j in jokes[: 2 * items]), *((text.text, 0) for text in others)]
-    _write("labelled.csv", ["text", "label"], labelled)
+    whole = load_labelled("colbert")
+    others = whole.others[: 2 * items]
+    labelled = [(joke.text, 1) for joke in whole.jokes[: 2 * items]]
+    _write("labelled.csv", ["text", "label"], labelled + [(other.text, 0) for other in others])
     headlines = [(n, others[n].text, joke.text) for n, joke in enumerate(jokes[:items])]
     _write("headlines.csv", ["id", "headline", "text"], headlines)
     mixed = [
