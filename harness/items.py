@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 from pydantic import BaseModel, ConfigDict, Field
+
+# Inspect is slow to import, and the commands on ratings and data do without it.
+if TYPE_CHECKING:
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ChatMessage, ChatMessageUser
 
 KEY = "witbench"
 ENDINGS = "witbench_endings"
@@ -83,7 +86,10 @@ class Item(BaseModel):
         """What a topical joke must be about. It is blank where only words are asked for."""
         return self.plain.removesuffix(", ".join(self.required_words)).removesuffix(", ")
 
-    def to_sample(self) -> Sample:
+    def to_sample(self) -> "Sample":
+        from inspect_ai.dataset import Sample
+        from inspect_ai.model import ChatMessageSystem, ChatMessageUser
+
         return Sample(
             id=self.id,
             input=(
@@ -107,10 +113,10 @@ class Cue(BaseModel):
     step: str | None = None
     """Set when the message asks for one of the three steps, and not for the answer at once."""
 
-    def attach_to(self, message: ChatMessageUser) -> None:
+    def attach_to(self, message: "ChatMessageUser") -> None:
         message.metadata = {**(message.metadata or {}), KEY: self.model_dump(mode="json")}
 
 
-def find_cue(messages: Sequence[ChatMessage]) -> Cue | None:
+def find_cue(messages: Sequence["ChatMessage"]) -> Cue | None:
     last = messages[-1].metadata or {}
     return Cue.model_validate(last[KEY]) if KEY in last else None

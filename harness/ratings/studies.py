@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from witbench.harness.benchmarks import definition_of
+from witbench.harness.benchmarks import TaskDefinition, definition_of
 from witbench.harness.errors import UserError
 from witbench.harness.hashing import digest, digest_number
-from witbench.harness.inspect_glue import load_plugins
 from witbench.harness.items import Kind
 from witbench.harness.ratings.records import Rating, shown
 from witbench.harness.ratings.scales import Scale, scale_named
@@ -130,11 +129,16 @@ class Study(BaseModel):
     @property
     def answer_kind(self) -> Kind:
         """How a text stands to its prompt. For a study of 0.3.0, its task says."""
-        load_plugins()
-        return self.kind or definition_of(self.task).kind
+        return self.kind or self._definition().kind
 
     @property
     def context_name(self) -> str:
         """The heading under which raters see the prompt, such as the set-up or the topic."""
+        return self.prompt_name or self._definition().prompt_name
+
+    def _definition(self) -> TaskDefinition:
+        # Inspect is slow to import, and most commands on ratings do without it.
+        from witbench.harness.inspect_glue import load_plugins
+
         load_plugins()
-        return self.prompt_name or definition_of(self.task).prompt_name
+        return definition_of(self.task)
