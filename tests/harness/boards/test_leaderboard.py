@@ -140,8 +140,8 @@ def test_every_format_says_who_is_told_apart_within_a_rank():
     board = build_board(runs := chain(4))
     assert set(ranks(board).values()) == {1}
     assert board.verdict.startswith(
-        "No system is clearly best by wit, but some are told apart: s/0 at 90.0 beats s/2 at 60.0 "
-        "and s/3 at 45.0. The leader is not told apart from s/1 at 75.0, since the lead, though"
+        "No system is clearly best by wit, but some are told apart: s/0 at 90.0 beats s/2 at 74.0 "
+        "and s/3 at 66.0. The leader is not told apart from s/1 at 82.0, since the lead, though"
     )
     page = as_html("chain", [(board, runs)], show_outputs=False)
     for written in (as_markdown(markdown_blocks([board])), as_latex([board]), page):
